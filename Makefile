@@ -16,7 +16,7 @@ lint: .venv/dev.installed
 	$(BIN)/lint-imports
 
 openapi: .venv/run.installed
-	$(BIN)/python -c "from parafit.api.app import openapi_document as d; import json; print(json.dumps(d(), indent=2))" > openapi/openapi.json
+	$(BIN)/python -c "from parafit.server.api.app import openapi_document as d; import json; print(json.dumps(d(), indent=2))" > openapi/openapi.json
 
 bench: .venv/dev.installed .tools/mlserver/installed
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -7,7 +7,7 @@ from dataclasses import fields
 import pytest
 
 from parafit.limits import MIB, Limits
-from parafit.settings import Settings
+from parafit.server.settings import Settings
 from tests.docs import ROOT, run_examples
 
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -6,7 +6,7 @@ from argparse import ArgumentParser
 from importlib.metadata import version
 
 from parafit.errors import ParafitError
-from parafit.settings import read_settings
+from parafit.server.settings import read_settings
 
 # The core has its own threads, which BLAS's would fight. These are read when NumPy is first imported.
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -26,7 +26,7 @@ def main() -> None:
         sys.exit("parafit: --workers should be at least 1.")
 
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
-    from parafit.api.server import serve
+    from parafit.server.api.server import serve
 
     try:
         serve(read_settings(), arguments.host, arguments.port, arguments.workers)

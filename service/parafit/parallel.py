@@ -9,6 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -19,6 +20,13 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 # Numbers for one NumPy call. More leave the cache; with far fewer, threads queue for the GIL between calls.
 STEP_CELLS = 1 << 19
 _THREAD_NAME = "parafit-core"
+# Whoever starts a computation may set this to a function that raises once nobody wants the result.
+stop_check: ContextVar[Callable[[], None]] = ContextVar("stop_check", default=lambda: None)
+
+
+def checkpoint() -> None:
+    """Raises if the computation in hand should end. Loops over parts and refits call it."""
+    stop_check.get()()
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -28,13 +36,16 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
     first = deque(islice(rest, 2))
     alone, items = len(first) < 2, chain((first.popleft() for _ in range(len(first))), rest)
     if nested or alone or CORES == 1:
-        yield from map(work, items)
+        for item in items:
+            checkpoint()
+            yield work(item)
         return
     # A pool per call, so that a short request never queues behind a long one's pieces.
     with ThreadPoolExecutor(CORES, _THREAD_NAME) as pool:
         running: deque[Future[Result]] = deque()
         for item in items:
-            running.append(pool.submit(work, item))
+            checkpoint()
+            running.append(pool.submit(copy_context().run, work, item))
             if len(running) > CORES:
                 yield running.popleft().result()
         while running:

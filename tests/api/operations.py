@@ -1,6 +1,6 @@
 """The API's operations, and stored things for their path parameters to name."""
 
-from parafit.api.app import openapi_document
+from parafit.server.api.app import openapi_document
 from tests.api.calls import SET_B, classifier, post, select, upload
 from tests.docs import ROOT
 

@@ -9,9 +9,9 @@ from http.client import HTTPResponse
 
 import pytest
 
-from parafit.api.admission import Admission
-from parafit.api.problems import RefusedError
-from parafit.settings import Settings
+from parafit.server.api.admission import Admission
+from parafit.server.api.problems import RefusedError
+from parafit.server.settings import Settings
 from tests.api.calls import SET_B, classifier, predict, refusal
 from tests.server import Server, is_listening, wait_for
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parafit.api.idempotency import Fingerprint
+from parafit.server.api.idempotency import Fingerprint
 from tests.api.calls import SET_B, refusal
 
 FIT = {"spec": {"kind": "gaussian"}, "data": SET_B}

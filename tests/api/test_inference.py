@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from parafit.operations.tensors import as_floats, read_rows
-from parafit.schemas.inference import InferenceResponse, InputTensor
+from parafit.server.operations.tensors import as_floats, read_rows
+from parafit.server.schemas.inference import InferenceResponse, InputTensor
 from tests.api.calls import SET_B, classifier, polynomial, predict
 
 JSON_LENGTH = "Inference-Header-Content-Length"

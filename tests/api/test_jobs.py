@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from parafit.operations.jobs import MOST_ATTEMPTS
-from parafit.schemas.jobs import Job
-from parafit.store import Store
+from parafit.server.operations.jobs import MOST_ATTEMPTS
+from parafit.server.schemas.jobs import Job
+from parafit.server.store import Store
 from tests.api.calls import SET_B, plain, post, refusal, refused
 from tests.server import wait_for
 

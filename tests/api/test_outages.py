@@ -10,8 +10,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.crash import survive_crashes
-from parafit.store import Store
-from parafit.store.database import StorageFullError
+from parafit.server.store import Store
+from parafit.server.store.database import StorageFullError
 from tests.api.calls import SET_B, classifier, post, predict, refusal
 from tests.postgres import Postgres
 from tests.server import is_listening, wait_for

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from parafit.logs import JsonLines
-from parafit.operations.failures import explain
+from parafit.server.logs import JsonLines
+from parafit.server.operations.failures import explain
 from tests.api.calls import SET_B, refusal, refused
 
 SPEC = {"kind": "gaussian"}

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from parafit.settings import Settings, read_settings
+from parafit.server.settings import Settings, read_settings
 from tests.docs import ROOT, run_examples
 from tests.server import clean_environment, free_port
 
@@ -67,7 +67,7 @@ def test_lists_and_limits_are_read_from_variables(monkeypatch):
 
 
 def test_optional_parts_are_not_imported_at_the_start():
-    code = "import sys, parafit.api.app; print(*sys.modules)"
+    code = "import sys, parafit.server.api.app; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"dbos", "distributed", "psycopg", "matplotlib"} & set(loaded)
 
@@ -82,5 +82,5 @@ def test_the_manual_lists_every_setting_and_its_example_runs(server):
 
 
 def test_starting_does_not_load_pandas():
-    check = "import sys, parafit.api.app; sys.exit('pandas' in sys.modules)"
+    check = "import sys, parafit.server.api.app; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

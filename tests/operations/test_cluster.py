@@ -7,7 +7,7 @@ import pytest
 from benchmarks import samples
 from benchmarks.processes import parquet_bytes
 from parafit.errors import InvalidInputError, UnavailableError
-from parafit.operations import cluster
+from parafit.server.operations import cluster
 from tests.api.calls import select
 from tests.dask_cluster import DaskCluster
 

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from parafit.store import Store
+from parafit.server.store import Store
 from tests.plots.studio import Studio
 
 

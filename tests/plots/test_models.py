@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from parafit.operations import models
-from parafit.plots.sheet import render
+from parafit.server.operations import models
+from parafit.server.plots.sheet import render
 from tests.api.calls import SET_B
 from tests.plots.awkward import MODELS
 from tests.plots.studio import blobs, changed, texts, wave

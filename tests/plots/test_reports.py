@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from parafit.plots.sheet import render
+from parafit.server.plots.sheet import render
 from tests.plots.awkward import STUDIES
 from tests.plots.studio import blobs, changed, texts, wave
 

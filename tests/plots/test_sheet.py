@@ -8,9 +8,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from parafit.plots.lettering import printable
-from parafit.plots.scales import Scale
-from parafit.plots.sheet import render
+from parafit.server.plots.lettering import printable
+from parafit.server.plots.scales import Scale
+from parafit.server.plots.sheet import render
 from tests.plots.awkward import LABELS
 from tests.plots.studio import blobs, texts, wave
 
@@ -58,9 +58,9 @@ def test_threads_draw_the_same_pictures(studio):
 def test_matplotlib_waits_for_the_first_plot_and_pyplot_is_never_loaded():
     script = """
 import sys
-import parafit.api.app
-from parafit.plots.normality import NormalityPlot
-from parafit.plots.sheet import render
+import parafit.server.api.app
+from parafit.server.plots.normality import NormalityPlot
+from parafit.server.plots.sheet import render
 assert "matplotlib" not in sys.modules
 render(NormalityPlot([], 0), "png")
 assert "matplotlib" in sys.modules and "matplotlib.pyplot" not in sys.modules

@@ -2,7 +2,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from parafit.store import Store
+from parafit.server.store import Store
 
 
 @pytest.fixture

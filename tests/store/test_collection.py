@@ -10,8 +10,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from parafit.errors import ConflictError, InvalidInputError, NotFoundError
-from parafit.store.references import Briefly
-from parafit.store.tables import metadata
+from parafit.server.store.references import Briefly
+from parafit.server.store.tables import metadata
 
 
 def test_a_record_comes_back_as_it_went_in(store, open_store):
@@ -119,7 +119,7 @@ def test_many_can_migrate_at_once_and_the_result_matches_the_tables(open_store, 
 def start_together(tmp_path, database_url):
     def start(number):
         # Each waits for a line, so that they start migrating together.
-        code = "import sys, pathlib, parafit.store as s; print(flush=True); input(); "
+        code = "import sys, pathlib, parafit.server.store as s; print(flush=True); input(); "
         code += "s.Store(pathlib.Path(sys.argv[1]), sys.argv[2]).close()"
         command = [sys.executable, "-c", code, tmp_path, database_url]
         with ExitStack() as stack:

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from pyarrow import fs
 
-from parafit.store import Store
+from parafit.server.store import Store
 
 
 @pytest.fixture(params=["folder", "bucket"])
@@ -46,7 +46,7 @@ def test_a_failure_leaves_nothing_behind(store, tmp_path):
 
 CRASH = """
 import os, pathlib, sys
-from parafit.store import Store
+from parafit.server.store import Store
 store = Store(pathlib.Path(sys.argv[1]), sys.argv[2], sys.argv[3])
 with store.files.scratch() as folder, store.files.changing("kept"), store.files.changing("lost"):
     (folder / "part").write_bytes(b"rows")

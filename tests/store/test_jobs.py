@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from parafit.errors import NotFoundError
-from parafit.store.jobs import JobEndedError, JobState
+from parafit.server.store.jobs import JobEndedError, JobState
 
 
 @pytest.fixture

@@ -1,0 +1,30 @@
+"""The routes, in the order that the API reference lists them."""
+
+from parafit.server.api.routes import (
+    datasets,
+    file_predictions,
+    inference,
+    jobs,
+    models,
+    page,
+    plots,
+    predictions,
+    selections,
+    studies,
+)
+
+ROUTERS = [
+    module.router
+    for module in (
+        datasets,
+        selections,
+        models,
+        predictions,
+        file_predictions,
+        studies,
+        plots,
+        jobs,
+        inference,
+        page,
+    )
+]

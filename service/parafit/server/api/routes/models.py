@@ -1,0 +1,80 @@
+"""Fitting, reading, updating and carrying models."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query, Response
+
+from parafit.server.api.dependencies import CurrentContext, Paging
+from parafit.server.api.json_route import JsonRoute, array_response
+from parafit.server.operations import models, transfer
+from parafit.server.schemas.base import Name
+from parafit.server.schemas.models import (
+    Expansion,
+    FitRequest,
+    Model,
+    ModelDocument,
+    ModelPage,
+    UpdateRequest,
+)
+
+router = APIRouter(tags=["Models"], route_class=JsonRoute)
+
+ModelReference = Annotated[
+    str,
+    Path(
+        description="An id, a name for its newest version, or `name@2` for version 2.", examples=["example"]
+    ),
+]
+Expand = Annotated[
+    list[Expansion], Query(default_factory=list, description="Larger parameters of a classifier to include.")
+]
+
+
+@router.post("/models", status_code=201)
+def fit_model(context: CurrentContext, body: FitRequest, expand: Expand) -> Model:
+    """Fit one model and store it. To have the options chosen for you, use `POST /model-selection`."""
+    return models.plan_fit(context, body, expand)()
+
+
+@router.get("/models")
+def list_models(
+    context: CurrentContext,
+    paging: Paging,
+    name: Annotated[Name | None, Query(description="List only the versions of this name.")] = None,
+) -> ModelPage:
+    """List the stored models, newest first."""
+    return models.list_page(context, paging.limit, paging.cursor, name)
+
+
+@router.post("/models/import", status_code=201)
+def import_model(
+    context: CurrentContext,
+    body: ModelDocument,
+    name: Annotated[Name | None, Query(description="Replaces the name in the document.")] = None,
+) -> Model:
+    """Store a model that was exported here or from another server."""
+    return transfer.import_model(context, body, name)
+
+
+@router.get("/models/{model}")
+def get_model(context: CurrentContext, model: ModelReference, expand: Expand) -> Model:
+    """Read a model with its parameters."""
+    return models.read(context, model, expand)
+
+
+@router.delete("/models/{model}", status_code=204)
+def delete_model(context: CurrentContext, model: ModelReference) -> None:
+    """Delete one version of a model. Its name then means the newest version that is left."""
+    context.store.models.delete(model)
+
+
+@router.post("/models/{model}/update", status_code=201)
+def update_model(context: CurrentContext, model: ModelReference, body: UpdateRequest) -> Model:
+    """Store a new version that is fitted to the model's rows and these. The old rows are not needed."""
+    return models.update(context, model, body)
+
+
+@router.get("/models/{model}/export", response_model=ModelDocument)
+def export_model(context: CurrentContext, model: ModelReference) -> Response:
+    """Get a model as a self-contained document, for `POST /models/import`."""
+    return array_response(transfer.export_model(context, model))

@@ -1,0 +1,76 @@
+"""Predicting the rows of a file, and answering with a file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from parafit.notes import Note
+from parafit.server.operations.context import Context
+from parafit.server.operations.datasets import Upload, read_options
+from parafit.server.operations.predictions import Predictor
+from parafit.server.operations.stored_models import open_model
+from parafit.server.schemas.datasets import PredictFileOptions
+from parafit.server.schemas.predictions import PredictOptions
+from parafit.tables.arrays import unknown_column
+from parafit.tables.files.formats import open_file
+from parafit.tables.files.ingest import type_columns
+from parafit.tables.files.source import Source, column_names
+from parafit.tables.files.writers import WRITERS, Answer
+from parafit.tables.spool import Spool
+
+Outputs = dict[str, pa.Array]
+
+
+@dataclass(frozen=True)
+class PredictedFile:
+    path: Path
+    media_type: str
+    model_id: str
+    n_rows: int
+    n_unscored: int
+    notes: Sequence[Note]
+
+
+def predict_file(
+    context: Context, reference: str, upload: Upload, request: PredictFileOptions, options: PredictOptions
+) -> PredictedFile:
+    """The features are stored first, since the last row can change how the first must be read."""
+    stored = open_model(context, reference)
+    predictor, reading = Predictor(stored, options), read_options(request, keep_rows=True)
+    source = open_file(upload.path, upload.filename, reading, context.limits)
+    kept = _kept_places(source, request.keep)
+    table = Spool(upload.path.parent)
+    typed = type_columns(source, reading, table.open, {f.name: f.type for f in stored.features})
+    table.columns, writer = typed.columns, WRITERS[source.format]
+    path = upload.path.with_name(f"predictions.{writer.extension}")
+    answers = _answers(predictor.score_table(table), source, kept)
+    writer.write(path, next(answers), answers, typed.read_as)
+    n_rows, notes = sum(table.part_sizes), [*predictor.notes, *typed.notes]
+    return PredictedFile(path, writer.media_type, stored.id, n_rows, predictor.n_unscored, notes)
+
+
+def _kept_places(source: Source, keep: Sequence[str]) -> dict[str, int]:
+    places = {name: place for place, name in enumerate(column_names(source.header)[0])}
+    for name in keep:
+        if name != "*" and name not in places:
+            raise unknown_column(name, places)
+    return places if "*" in keep else {name: places[name] for name in keep}
+
+
+def _answers(scored: Iterator[Outputs], source: Source, kept: dict[str, int]) -> Iterator[Answer]:
+    if not kept:
+        yield from (Answer({}, outputs) for outputs in scored)
+        return
+    for part in source.parts():
+        columns, start = list(map(part.original or part.cells.__getitem__, kept.values())), 0
+        while start < len(part):
+            outputs = next(scored)
+            rows = slice(start, start := start + len(outputs["prediction"]))
+            answer = {}
+            for name, cells in zip(kept, columns, strict=True):
+                while name in outputs or name in answer:
+                    name = f"input_{name}"
+                answer[name] = cells[rows]
+            yield Answer(answer, outputs)

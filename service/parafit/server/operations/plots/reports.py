@@ -1,0 +1,151 @@
+"""A selection's report and the studies' replies as plots."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from parafit.core.types import Floats
+from parafit.server.operations import studies
+from parafit.server.operations.context import Context
+from parafit.server.operations.sources import table_of
+from parafit.server.operations.studies.specs import model_name
+from parafit.server.plots.bias_variance import BiasVariancePlot, Fits
+from parafit.server.plots.classes import label_text
+from parafit.server.plots.estimators import EstimatorPlot
+from parafit.server.plots.learning_curve import LearningPlot
+from parafit.server.plots.normality import MOST_SHAPES, NormalityPlot, Shape
+from parafit.server.plots.scales import Variable
+from parafit.server.plots.selection import SelectionPlot
+from parafit.server.schemas.data import Data
+from parafit.server.schemas.selection import Selection
+from parafit.server.schemas.studies import (
+    BiasVarianceRequest,
+    EstimatorStudyRequest,
+    LearningCurveRequest,
+    NormalityRequest,
+)
+
+_CRITERIA = {"aicc": "AICc", "evidence": "−log evidence"}
+
+
+def selection_plot(report: Selection) -> SelectionPlot:
+    places = [at for at, candidate in enumerate(report.candidates) if candidate.infeasible is None]
+    candidates = [report.candidates[at] for at in places]
+    specs = [candidate.spec for candidate in candidates]
+    # Ridge values at a single order differ in their effective parameters only.
+    if specs[0].kind == "polynomial" and (len(specs) == 1 or np.ptp(_column(specs, "order"))):
+        axis, complexity = Variable("Polynomial order", "count"), _column(specs, "order")
+    else:
+        axis, complexity = Variable("Effective parameters"), _column(candidates, "effective_parameters")
+    criterion = None
+    if report.criterion != "cv":
+        values = _column((candidate.criteria for candidate in candidates), report.criterion)
+        criterion = _CRITERIA.get(report.criterion, report.criterion.upper()), values
+    return SelectionPlot(
+        [model_name(spec) for spec in specs],
+        axis,
+        complexity,
+        report.metric,
+        _column(candidates, "score"),
+        _column(candidates, "standard_error"),
+        _column(candidates, "train_score"),
+        places.index(report.chosen),
+        criterion,
+        report.n_candidates,
+    )
+
+
+def bias_variance_plot(context: Context, request: BiasVarianceRequest) -> BiasVariancePlot:
+    study = studies.plan_bias_variance(context, request)()
+    places = [at for at, row in enumerate(study.rows) if row.infeasible is None]
+    rows = [study.rows[at] for at in places]
+    orders, simulated = _column(rows, "order"), rows[0].noise is not None
+    bias = "Bias²" if simulated else "Bias and noise" if study.metric == "error_rate" else "Bias² + noise"
+    fields = {"Error": "error", bias: "bias_squared", "Variance": "variance"}
+    fits = None
+    if curves := study.curves:
+        fits = Fits(
+            _variables(context, request.data, [curves.feature])[0],
+            curves.target,
+            np.array(curves.x),
+            None if curves.f is None else np.array(curves.f),
+            np.array([curves.sample_x, curves.sample_y]),
+            [np.array(row.mean_curve, float) for row in rows],
+            [np.array(row.sample_curves or [], float) for row in rows],
+        )
+    others = {row.spec.model_dump_json(exclude={"order"}) for row in rows}
+    return BiasVariancePlot(
+        [row.name for row in rows],
+        orders if len(others) == 1 and len(set(orders[orders >= 0])) > 1 else None,
+        study.metric,
+        {
+            name: _column(rows, field)
+            for name, field in (fields | ({"Noise": "noise"} if simulated else {})).items()
+        },
+        places.index(study.best),
+        study.n_datasets,
+        study.n_rows,
+        fits,
+    )
+
+
+def learning_plot(context: Context, request: LearningCurveRequest) -> LearningPlot:
+    study = studies.plan_learning_curve(context, request)()
+    fields = ("n_rows", "validation_score", "standard_error", "train_score")
+    tables = (np.array([_column(curve.points, field) for curve in study.curves]) for field in fields)
+    return LearningPlot([curve.name for curve in study.curves], study.metric, *tables)
+
+
+def normality_plot(context: Context, request: NormalityRequest) -> NormalityPlot:
+    study = studies.plan_normality(context, request)()
+    tests = {(test.label, test.feature): test for test in study.tests if test.name == "shapiro_wilk"}
+    p_values = _column((tests[found.label, found.feature] for found in study.distributions), "p_value")
+    shown = [study.distributions[at] for at in np.argsort(p_values, kind="stable")[:MOST_SHAPES]]
+    features = _variables(context, request.data, [found.feature for found in shown])
+    shapes = [
+        Shape(
+            feature,
+            None if found.label is None else label_text(found.label),
+            tests[found.label, found.feature].adjusted_p_value,
+            found.mean,
+            found.sd,
+            np.array(found.histogram.edges),
+            np.array(found.histogram.counts, float),
+            np.array(found.qq.theoretical),
+            np.array(found.qq.sample),
+        )
+        for found, feature in zip(shown, features, strict=True)
+    ]
+    return NormalityPlot(shapes, len(study.distributions))
+
+
+def estimator_plot(context: Context, request: EstimatorStudyRequest) -> EstimatorPlot:
+    study = studies.plan_estimator_study(context, request)()
+    rows = sorted(study.rows, key=lambda row: row.n_rows)
+
+    def tables(fields: Sequence[str]) -> dict[str, Floats]:
+        return {
+            name: np.array(
+                [_column((row for row in rows if row.estimator == name), field) for field in fields]
+            )
+            for name in {row.estimator for row in rows}
+        }
+
+    return EstimatorPlot(
+        np.unique(_column(rows, "n_rows")),
+        tables(["bias", "variance", "mse"]),
+        tables(["exact_bias", "exact_variance", "exact_mse"]),
+        study.trials,
+    )
+
+
+def _variables(context: Context, data: Data | None, names: Sequence[str]) -> list[Variable]:
+    """A study's reply gives dates as numbers, and only its data says which they are."""
+    columns = [] if data is None or data.x is not None else table_of(context, data).columns
+    types = {column.name: column.type for column in columns}
+    return [Variable(name, types.get(name, "number")) for name in names]
+
+
+def _column(items: Iterable[object], field: str) -> Floats:
+    """With NaN for null."""
+    return np.array([getattr(item, field) for item in items], float)

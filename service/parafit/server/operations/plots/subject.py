@@ -1,0 +1,46 @@
+"""What a plot of a model knows beside the model: its names, and some of its rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from parafit.core.analysis.sampling import stratified_sample
+from parafit.core.rows import Block
+from parafit.errors import InvalidInputError, NotFoundError
+from parafit.server.operations.context import Context
+from parafit.server.operations.inputs import training_like
+from parafit.server.operations.stored_models import StoredModel
+from parafit.server.plots.scales import Variable
+from parafit.server.schemas.data import Data
+
+_MOST_POINTS = 2000
+
+
+@dataclass(frozen=True)
+class Subject:
+    features: Sequence[Variable]
+    target: str
+    sample: Block  # perhaps empty; a classifier's `y` indexes the model's classes
+    remark: str  # on the sample, for the caption
+
+
+def subject_of(context: Context, stored: StoredModel) -> Subject:
+    features = [Variable(feature.name, feature.type) for feature in stored.features]
+    nothing = Block(np.empty((0, len(features))), np.empty(0, int))
+    bare = Subject(features, stored.target, nothing, "The rows are not stored, so they are not drawn.")
+    dataset_id = stored.record.document["dataset_id"]
+    if dataset_id is None:
+        return bare if stored.fitted.n_rows else replace(bare, remark="")
+    try:
+        rows = training_like(context, Data(dataset=dataset_id), stored).rows
+        sample = stratified_sample(rows, _MOST_POINTS, seed=0)
+    except (NotFoundError, InvalidInputError):
+        return replace(bare, remark="The data set is gone or unreadable, so its rows are not drawn.")
+    remark = f"Rows drawn: {len(sample):,} of {rows.n_rows:,}." * (len(sample) < rows.n_rows)
+    if rows.classes:
+        # A class whose rows all had a weight of zero is in the data set but not in the model.
+        place = {label: k for k, label in enumerate(stored.fitted.classes)}
+        sample = replace(sample, y=np.array([place.get(label, -1) for label in rows.classes])[sample.y])
+        sample = sample.take(sample.y >= 0)
+    return Subject(features, stored.target, sample, remark)

@@ -1,0 +1,191 @@
+"""Models in the store: a JSON header in the record, and arrays in its payload."""
+
+import io
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parafit.caching import cached_property
+from parafit.core.types import Floats
+from parafit.limits import MIB
+from parafit.notes import Note
+from parafit.server.operations.context import Context
+from parafit.server.operations.families import FAMILIES
+from parafit.server.operations.families.base import Arrays, Fitted, Scores
+from parafit.server.schemas.models import FORMAT_VERSION, Model, ModelHeader, ModelSummary
+from parafit.server.store import Record, Store
+from parafit.tables.arrays import Feature
+
+_FEWEST_ROWS_PER_PARAMETER = 10
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    record: Record
+    fitted: Fitted
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    @property
+    def target(self) -> str:
+        return str(self.record.document["target"])
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        return [Feature(**feature) for feature in self.record.document["features"]]
+
+    @cached_property
+    def labels(self) -> NDArray[np.object_]:
+        """The classes and then None, so that the index -1 stands for no label."""
+        return np.array([*self.fitted.classes, None], dtype=object)
+
+    @cached_property
+    def label_cells(self) -> int:
+        """How many numbers take as much room in a reply as the longest label."""
+        return _longest_label(self.fitted) // 20
+
+    @cached_property
+    def default_scorer(self) -> Callable[[Floats], Scores]:
+        return self.fitted.scorer(self.fitted.options())
+
+
+class _RecentModels:
+    """Models never change, so one that is cached under its id is never stale."""
+
+    def __init__(self, capacity_bytes: int) -> None:
+        self._room = capacity_bytes
+        self._models: OrderedDict[str, tuple[StoredModel, int]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, model_id: str) -> StoredModel | None:
+        with self._lock:
+            if model_id not in self._models:
+                return None
+            self._models.move_to_end(model_id)
+            return self._models[model_id][0]
+
+    def put(self, model: StoredModel, payload_bytes: int) -> None:
+        # Factors and Python objects come on top of the stored arrays.
+        size = 2 * payload_bytes + 65_536
+        with self._lock:
+            self._room += self._models.pop(model.id, (None, 0))[1] - size
+            self._models[model.id] = model, size
+            while self._room < 0 and len(self._models) > 1:
+                self._room += self._models.popitem(last=False)[1][1]
+
+
+_recent = _RecentModels(128 * MIB)
+
+
+def open_model(context: Context, reference: str) -> StoredModel:
+    model_id = context.store.models.resolve(reference)
+    if stored := _recent.get(model_id):
+        return stored
+    record, payload = context.store.models.get(model_id), context.store.models.payload(model_id)
+    with np.load(io.BytesIO(payload), allow_pickle=False) as arrays:
+        stored = StoredModel(record, rebuild(header_of(record), dict(arrays)))
+    _recent.put(stored, len(payload))
+    return stored
+
+
+def open_model_now(context: Context, reference: str) -> StoredModel | None:
+    """The model, if it can be had without waiting on the database."""
+    model_id = context.store.models.resolve_now(reference)
+    return None if model_id is None else _recent.get(model_id)
+
+
+def header_of(record: Record) -> ModelHeader:
+    return ModelHeader.model_validate({name: record.document[name] for name in ModelHeader.model_fields})
+
+
+def rebuild(header: ModelHeader, arrays: Arrays) -> Fitted:
+    names = [feature.name for feature in header.features]
+    return FAMILIES[header.spec.kind].load(header.spec, names, header.classes, arrays)
+
+
+@dataclass(frozen=True)
+class PackedModel:
+    """A model ready to be written, so that no arithmetic runs inside a transaction."""
+
+    id: str
+    fitted: Fitted
+    document: dict[str, Any]
+    payload: bytes
+
+    def save(self, store: Store, name: str | None) -> Record:
+        return store.models.add(self.id, self.document, name, self.payload)
+
+
+def pack(
+    context: Context,
+    fitted: Fitted,
+    features: Sequence[Feature],
+    target: str,
+    notes: Sequence[Note],
+    dataset_id: str | None = None,
+) -> PackedModel:
+    remedy = "Check that the target is the right column."
+    context.limits.check("label_length", _longest_label(fitted), "Characters in a label", remedy)
+    arrays: dict[str, Any] = dict(fitted.arrays())
+    size = sum(array.nbytes for array in arrays.values())
+    context.limits.check(
+        "model_bytes", size, "Bytes in the model", "Use fewer features or a diagonal covariance."
+    )
+    payload = io.BytesIO()
+    np.savez(payload, allow_pickle=False, **arrays)
+    document = {
+        "format_version": FORMAT_VERSION,
+        "spec": fitted.spec.model_dump(mode="json"),
+        "features": [vars(feature) for feature in features],
+        "target": target,
+        "classes": list(fitted.classes),
+        "notes": [vars(note) for note in dict.fromkeys(notes)],
+        "dataset_id": dataset_id,
+        "n_rows": fitted.n_rows,
+        "n_parameters": fitted.n_parameters,
+        "log_likelihood": fitted.log_likelihood,
+    }
+    return PackedModel(context.new_id("model"), fitted, document, payload.getvalue())
+
+
+def fit_notes(fitted: Fitted) -> list[Note]:
+    ratio = _rows_per_parameter(fitted.n_rows, fitted.n_parameters)
+    if ratio is None or ratio >= _FEWEST_ROWS_PER_PARAMETER:
+        return list(fitted.notes)
+    message = (
+        f"There are {ratio:.2g} rows per parameter, where ten or more give steady estimates. "
+        "Trust held-out scores more than the parameters themselves."
+    )
+    return [*fitted.notes, Note("few_rows_per_parameter", message)]
+
+
+def summarize(record: Record) -> ModelSummary:
+    document = record.document
+    return ModelSummary.model_validate(
+        {
+            **vars(record),
+            **document,
+            "features": [feature["name"] for feature in document["features"]],
+            "feature_types": [feature["type"] for feature in document["features"]],
+            "rows_per_parameter": _rows_per_parameter(document["n_rows"], document["n_parameters"]),
+        }
+    )
+
+
+def describe(record: Record, parameters: Any) -> Model:
+    return Model(**dict(summarize(record)), parameters=parameters)
+
+
+def _longest_label(fitted: Fitted) -> int:
+    return max((len(str(label)) for label in fitted.classes), default=0)
+
+
+def _rows_per_parameter(n_rows: int, n_parameters: int) -> float | None:
+    return n_rows / n_parameters if n_rows and n_parameters else None

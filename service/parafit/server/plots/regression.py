@@ -1,0 +1,79 @@
+"""A fitted curve with its intervals over the data, and the residuals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from parafit.server.plots.scales import Floats, Scale, Variable, extent
+from parafit.server.plots.sheet import Sheet
+from parafit.server.plots.styles import BLUE, dots
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The model's answers along one feature, at G values of it. An unknown interval is NaN."""
+
+    feature: Variable
+    x: Floats  # (G,)
+    y: Floats  # (G,)
+    new_row: Floats  # (2, G) the prediction interval
+    mean: Floats  # (2, G) the confidence interval
+    points: Floats  # (2, n) the feature, and the curve there plus the row's residual
+
+
+@dataclass(frozen=True)
+class RegressionPlot:
+    target: str
+    caption: Sequence[str]
+    level: float
+    curves: Sequence[Curve]
+    against: Variable  # what the residuals are drawn against
+    residuals: Floats  # (2, n) that, and the residual
+
+    def draw(self, sheet: Sheet) -> None:
+        n_curves, has_rows = len(self.curves), bool(self.residuals.size)
+        by = sheet.fit(self.curves[0].feature.name, 140) if n_curves == 1 else "each feature"
+        sheet.head(f"{sheet.fit(self.target, 110)} against {by}", *self.caption)
+        rows = [(215, 1)] if n_curves == 1 else [(125, 2)] * (n_curves // 2) + [(125, 1)] * (n_curves % 2)
+        panels = sheet.panels(rows + [(100, 1)] * has_rows)
+        y = self._target_scale()
+        for panel, curve in zip(panels, self.curves, strict=False):
+            x = Scale.of(curve.feature, curve.x, pad=0.03)
+            sheet.scale(panel, x, y)
+            self._draw_curve(sheet, panel, curve, x, y)
+        if has_rows:
+            at, residuals = self.residuals
+            x = x if self.against == self.curves[0].feature else Scale.of(self.against, at)
+            y = Scale.of("Residual", residuals, -residuals, pad=0.07)
+            sheet.scale(panels[-1], x, y)
+            panels[-1].plot(x(at), y(residuals), **dots(len(at)))
+            panels[-1].axhline(0, color=BLUE.color, lw=1.3)
+
+    def _target_scale(self) -> Scale:
+        """Between sparse rows a high order can swing far, and its intervals further. The rows come first."""
+        curves = [curve.y for curve in self.curves]
+        low, high = extent(*curves, *(curve.new_row for curve in self.curves))
+        points = np.concatenate([curve.points[1] for curve in self.curves])
+        least, most = extent(points) if points.size else extent(*curves)
+        if points.size and least < most:
+            low, high = max(low, least - (most - least)), min(high, most + (most - least))
+        return Scale.of(self.target, [low, high, least, most])
+
+    def _draw_curve(self, sheet: Sheet, panel: Axes, curve: Curve, x: Scale, y: Scale) -> None:
+        # A feature that never varied has one value, and its answer is drawn across the panel.
+        at = x(curve.x) if curve.x[0] < curve.x[-1] else np.linspace(*x.limits, len(curve.x))
+        sheet.key("Fit", *panel.plot(at, y(curve.y), color=BLUE.color, lw=2.2, zorder=4))
+        if n_points := curve.points.shape[1]:
+            look = dots(n_points * min(len(self.curves), 3))
+            sheet.key("Rows", *panel.plot(x(curve.points[0]), y(curve.points[1]), zorder=3, **look))
+        for name, bounds, alpha in (("the mean", curve.mean, 0.3), ("a new row", curve.new_row, 0.13)):
+            if np.isfinite(bounds).any():
+                band = panel.fill_between(at, *y(bounds), color=BLUE.color, alpha=alpha, lw=0)
+                sheet.key(f"{self.level:.0%} interval of {name}", band)

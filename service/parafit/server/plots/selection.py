@@ -1,0 +1,115 @@
+"""Training and validation error against complexity."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from parafit.server.plots.losses import loss_scale, metric_name, name_rows, ring, rows_height, spread, trace
+from parafit.server.plots.scales import Floats, Ints, Scale, Variable
+from parafit.server.plots.sheet import Sheet
+from parafit.server.plots.styles import BLUE, FAINT, GREEN, ORANGE, dots
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_JOINED = 31
+_N_BANDS = 16
+_MOST_NAMED = 6
+_MOST_VECTOR_DOTS = 2000
+
+
+@dataclass(frozen=True)
+class SelectionPlot:
+    """Each array has an entry per feasible candidate, with NaN for what is unknown."""
+
+    names: Sequence[str]
+    axis: Variable
+    complexity: Floats
+    metric: str
+    scores: Floats
+    errors: Floats
+    train_scores: Floats
+    chosen: int
+    criterion: tuple[str, Floats] | None  # what chose, if the scores did not
+    n_candidates: int  # compared, whether they are here or not
+
+    def draw(self, sheet: Sheet) -> None:
+        n_shown = len(self.names)
+        sheet.head(
+            "Error against complexity",
+            f"Chosen{f' by {self.criterion[0]}' if self.criterion else ''}: {self.names[self.chosen]}.",
+            "Bars reach one standard error each way." * bool(np.isfinite(self.errors).any()),
+            f"Candidates shown: {n_shown:,} of {self.n_candidates:,}." * (n_shown < self.n_candidates),
+        )
+        # Where the order is all that differs, the axis already names each candidate.
+        by_order = self.axis.type == "count" and len(set(self.complexity)) == n_shown
+        named = [] if by_order or n_shown == 1 else self._leading()
+        heights = [200, *[110] * bool(self.criterion), *[rows_height(len(named))] * bool(named)]
+        panels = sheet.panels([(height, 1) for height in heights])
+        x = Scale.of(
+            self.axis, self.complexity, pad=0.05, log_from=np.inf if self.axis.type == "count" else 10
+        )
+        self._draw_losses(sheet, panels[0], x)
+        if self.criterion:
+            self._draw_criterion(sheet, panels[1], x, *self.criterion)
+        if named:
+            self._draw_leading(sheet, panels[-1], named)
+
+    def _draw_losses(self, sheet: Sheet, panel: Axes, x: Scale) -> None:
+        at = x(self.complexity)
+        line = self._frontier(at, self.scores)
+        framed = [*line, self.chosen]
+        y = loss_scale(
+            metric_name(self.metric), self.scores[framed], self.train_scores[line], self.errors[framed]
+        )
+        sheet.scale(panel, x, y)
+        sheet.key("Validation", trace(sheet, panel, at[line], y, self.scores[line], BLUE, zorder=4))
+        sheet.key("Training", trace(sheet, panel, at[line], y, self.train_scores[line], ORANGE, ms=4.5))
+        panel.vlines(
+            at[framed], *spread(y, self.scores[framed], self.errors[framed]), color=BLUE.color, lw=1.2
+        )
+        self._draw_rest(sheet, panel, at, y(self.scores), line)
+
+    def _draw_criterion(self, sheet: Sheet, panel: Axes, x: Scale, name: str, values: Floats) -> None:
+        at = x(self.complexity)
+        line = self._frontier(at, values)
+        y = Scale.of(name, values[line], values[self.chosen], pad=0.1)
+        sheet.scale(panel, x, y)
+        trace(sheet, panel, at[line], y, values[line], GREEN, ls="-")
+        self._draw_rest(sheet, panel, at, y(values), line)
+
+    def _draw_rest(self, sheet: Sheet, panel: Axes, x: Floats, y: Floats, line: Ints) -> None:
+        sheet.key("Chosen", ring(panel, x[self.chosen], y[self.chosen]))
+        if rest := np.setdiff1d(np.arange(len(x)), line).tolist():
+            look = dots(len(rest), FAINT)
+            look.update(rasterized=len(rest) > _MOST_VECTOR_DOTS, zorder=1)
+            sheet.key("Other candidates", *panel.plot(x[rest], y[rest], **look))
+
+    def _draw_leading(self, sheet: Sheet, panel: Axes, named: list[int]) -> None:
+        scores, errors, rows = self.scores[named], self.errors[named], np.arange(len(named))
+        with np.errstate(over="ignore"):
+            label = f"{metric_name(self.metric)} in validation"
+            x = Scale.of(label, scores, np.maximum(scores - errors, scores / 2), scores + errors, log_from=30)
+        sheet.name(panel, "The leading candidates")
+        name_rows(sheet, panel, [self.names[c] for c in named], x)
+        panel.hlines(rows, *spread(x, scores, errors), color=BLUE.color, lw=1.6)
+        panel.plot(x(scores), rows, "o", color=BLUE.color)
+        ring(panel, float(x(self.scores[self.chosen])), named.index(self.chosen))
+
+    def _leading(self) -> list[int]:
+        """Best first, and always with the chosen one."""
+        values = self.criterion[1] if self.criterion else self.scores
+        ranked = np.lexsort((np.arange(len(values)) != self.chosen, values))[:_MOST_NAMED].tolist()
+        return list(ranked if self.chosen in ranked else [*ranked[:-1], self.chosen])
+
+    def _frontier(self, x: Floats, values: Floats) -> Ints:
+        """The best candidate at each complexity, or in each band of them if there are many."""
+        levels, bands = np.unique(x, return_inverse=True)
+        if len(levels) > _MOST_JOINED or (self.axis.type != "count" and len(levels) > _N_BANDS):
+            bands = np.digitize(x, np.linspace(levels[0], levels[-1], _N_BANDS + 1)[1:-1])
+        ranked = np.lexsort((values, bands))
+        return ranked[np.unique(bands[ranked], return_index=True)[1]]

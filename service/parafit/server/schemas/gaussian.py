@@ -1,0 +1,282 @@
+"""Gaussian classifiers: what to fit, what to search, what was fitted, and what to ask of a prediction."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+from typing_extensions import TypeAliasType
+
+from parafit.server.schemas.base import Label, Number, Reply, Request
+
+Covariance = TypeAliasType(
+    "Covariance",
+    Literal[
+        "full",
+        "diagonal",
+        "spherical",
+        "shared_full",
+        "shared_diagonal",
+        "shared_spherical",
+        "VEI",
+        "EVI",
+        "VEE",
+        "EVE",
+        "VVE",
+        "EEV",
+        "VEV",
+        "EVV",
+    ],
+)
+Estimator = TypeAliasType("Estimator", Literal["ml", "unbiased", "map", "predictive", "robust"])
+SearchEstimator = TypeAliasType("SearchEstimator", Literal["ml", "unbiased", "map", "robust"])
+ExtraOutput = TypeAliasType(
+    "ExtraOutput", Literal["log_posteriors", "discriminants", "mahalanobis", "tail_probabilities"]
+)
+Fraction = Annotated[Number, Field(ge=0, le=1)]
+Tails = Annotated[Number, Field(ge=1, le=1e15)]
+Temperature = Annotated[Number, Field(ge=1, le=1e15)]
+Vector = Annotated[list[Annotated[Number, Field(ge=-1e100, le=1e100)]], Field(fail_fast=True)]
+Matrix = Annotated[list[Vector], Field(fail_fast=True)]
+
+
+class ClassPrior(Request):
+    """How likely a class is before any feature is seen."""
+
+    label: Label
+    """The class."""
+    probability: Fraction
+    """From 0 to 1."""
+
+
+class ClassMean(Request):
+    """Where one class is expected to lie."""
+
+    label: Label
+    """The class."""
+    mean: Vector
+    """One number per feature."""
+
+
+class MapPrior(Request):
+    """A normal-inverse-Wishart prior, in the features' own units. Every default is unit-free."""
+
+    mean: Vector | None = None
+    """Where class means are expected, one number per feature. By default the mean of all rows."""
+    class_means: Annotated[list[ClassMean], Field(fail_fast=True)] | None = None
+    """Replaces `mean` for the classes named."""
+    mean_weight: Annotated[Number, Field(ge=1e-12, le=1e12)] = 0.01
+    """How many rows the expected mean is worth (kappa)."""
+    scale: Matrix | None = None
+    """The positive definite scale matrix (Psi). By default the diagonal of the pooled covariance."""
+    degrees_of_freedom: Annotated[Number, Field(gt=0, le=1e12)] | None = None
+    """More than the number of features less one (nu). By default the number of features plus two."""
+
+
+class _ClassPriors(Request):
+    priors: Annotated[list[ClassPrior], Field(fail_fast=True)] | None = None
+    """A probability for every class, summing to 1. They replace the classes' shares of the training rows."""
+    equal_priors: bool = False
+    """Give every class the same prior probability."""
+
+    @model_validator(mode="after")
+    def _one_source_of_priors(self) -> Self:
+        if self.equal_priors and self.priors is not None:
+            raise ValueError("give either priors or equal_priors, not both")
+        return self
+
+
+class GaussianSpec(_ClassPriors):
+    """A classifier with one Gaussian (or Student-t) density per class."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"kind": "gaussian", "covariance": "full"}]})
+
+    kind: Literal["gaussian"]
+    """The model family."""
+    covariance: Covariance = "shared_full"
+    """`shared_full` is LDA, `full` is QDA and `diagonal` is naive Bayes. The three-letter codes are mclust's:
+    volume, shape and orientation are each Equal across classes, Variable, or the Identity."""
+    estimator: Estimator = "ml"
+    """`ml` divides scatter by n and `unbiased` by n-1. `map` is the posterior mode under `map_prior`, and
+    `predictive` the posterior-predictive Student-t. `robust` gives outlying rows less weight."""
+    map_prior: MapPrior | None = None
+    """The prior of the estimators `map` and `predictive`."""
+    pooling: Fraction = 0
+    """How far each class's covariance moves toward the pooled one."""
+    shrinkage: Fraction = 0
+    """How far each covariance then moves toward a multiple of the pooled diagonal."""
+    auto_shrinkage: bool = False
+    """Compute the shrinkage from the data, by the oracle approximating (OAS) formula."""
+    standardize: bool = False
+    """Measure features in their total standard deviations. It matters only to the covariances that depend
+    on units: the spherical ones, EVE, VVE, EEV and VEV."""
+    tails: Tails | None = None
+    """Use Student-t densities with this many degrees of freedom, and the covariances as scale matrices."""
+    transform: bool = False
+    """Make each feature more nearly Gaussian within classes first, by a Yeo-Johnson power."""
+    temperature: Temperature = 1
+    """Divides the log likelihoods, which softens overconfident posteriors. Priors are left alone."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.auto_shrinkage and self.shrinkage:
+            raise ValueError("give either shrinkage or auto_shrinkage, not both")
+        if self.map_prior is not None and self.estimator not in ("map", "predictive"):
+            raise ValueError("map_prior needs the estimator 'map' or 'predictive'")
+        if self.estimator == "predictive" and self.tails is not None:
+            raise ValueError("the estimator 'predictive' sets its own tails; leave tails out")
+        return self
+
+
+class GaussianSearch(_ClassPriors):
+    """Every combination of the lists. With no list named, a default search sized to the data runs."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"kind": "gaussian", "covariances": ["full", "shared_full"], "shrinkage": [0, 0.1]}]
+        }
+    )
+
+    kind: Literal["gaussian"]
+    """The model family."""
+    covariances: Annotated[list[Covariance], Field(min_length=1, fail_fast=True)] | None = None
+    """By default full, diagonal and spherical, and their shared forms."""
+    estimators: Annotated[list[SearchEstimator], Field(min_length=1, fail_fast=True)] | None = None
+    """By default `ml` alone."""
+    pooling: Annotated[list[Fraction], Field(min_length=1, fail_fast=True)] | None = None
+    """Values of `pooling` to try."""
+    shrinkage: Annotated[list[Fraction], Field(min_length=1, fail_fast=True)] | None = None
+    """Values of `shrinkage` to try."""
+    tails: Annotated[list[Tails | None], Field(min_length=1, fail_fast=True)] | None = None
+    """Degrees of freedom to try; null is the Gaussian."""
+    transform: Annotated[list[bool], Field(min_length=1, fail_fast=True)] | None = None
+    """`[false, true]` tries every candidate without and with the Yeo-Johnson transform."""
+    temperature: Annotated[list[Temperature], Field(min_length=1, fail_fast=True)] | None = None
+    """Values of `temperature` to try."""
+    standardize: bool | None = None
+    """For every candidate. By default true in the default search, and false once a list is named."""
+    map_prior: MapPrior | None = None
+    """The prior of the `map` candidates, and of the criterion `evidence`."""
+
+
+class GivenGaussian(Request):
+    """The parameters of a classifier that is made without data. Priors go in the spec, or are equal."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"classes": ["a", "b"], "means": [[2], [7]], "covariances": [[[1]]]}]}
+    )
+
+    features: Annotated[list[str], Field(fail_fast=True)] | None = None
+    """The features' names. By default `x`, or `x1`, `x2` and so on."""
+    classes: Annotated[list[Label], Field(min_length=2, fail_fast=True)]
+    """The labels, in the order of `means` and `covariances`."""
+    means: Matrix
+    """A row per class, with a number per feature."""
+    covariances: Annotated[list[Matrix], Field(fail_fast=True)]
+    """A positive definite matrix per class, or one for all."""
+
+
+class Boundary(Reply):
+    """Where two classes are equally probable: x'Qx + w'x + c = 0. It is positive on the side of `first`."""
+
+    first: Label
+    """One class."""
+    second: Label
+    """The other."""
+    quadratic: list[list[Number]] | None = None
+    """Q. Null when the boundary is linear."""
+    linear: list[Number]
+    """w, a number per feature."""
+    constant: Number
+    """c."""
+    thresholds: list[Number] | None = None
+    """With one feature: the none, one or two values where the densities times the priors cross."""
+
+
+class Region(Reply):
+    """A stretch of a single feature in which one class is the most probable of all."""
+
+    label: Label
+    """The class."""
+    lower: Number | None = None
+    """Where it starts. Null for the first, which has no lower end."""
+    upper: Number | None = None
+    """Where it ends. Null for the last."""
+
+
+class Projection(Reply):
+    """Fisher's discriminant coordinates: (x - center) times each direction."""
+
+    center: list[Number]
+    """The prior-weighted mean of the class means."""
+    directions: list[list[Number]]
+    """A row per direction, best first, scaled to unit variance within classes."""
+    explained: list[Number]
+    """Each direction's share of the variance between classes."""
+
+
+class PowerTransform(Reply):
+    """Feature x becomes center + scale * yeo_johnson((x - center) / scale, power)."""
+
+    centers: list[Number]
+    """A mean per feature."""
+    scales: list[Number]
+    """A standard deviation per feature."""
+    powers: list[Number]
+    """A power per feature; 1 changes nothing."""
+
+
+class GaussianParameters(Reply):
+    """What a classifier estimated, in the features' own units and order."""
+
+    kind: Literal["gaussian"]
+    """The model family."""
+    classes: list[Label]
+    """Sorted, text by code point. Everything that is per class follows this order."""
+    priors: list[Number]
+    """A probability per class."""
+    means: list[list[Number]]
+    """A row per class."""
+    covariances: list[list[list[Number]]] | None = None
+    """A matrix per class, with `?expand=covariances`."""
+    shrinkage: list[Number] | None = None
+    """What `auto_shrinkage` chose for each class."""
+    degrees_of_freedom: list[Number] | None = None
+    """Of each class's Student-t density. Null for Gaussians."""
+    transform: PowerTransform | None = None
+    """Where there is one, the other parameters describe the transformed features."""
+    boundaries: list[Boundary] | None = None
+    """One per pair of classes, with `?expand=boundaries`."""
+    regions: list[Region] | None = None
+    """With `?expand=boundaries` and one feature: which class wins where, from left to right."""
+    projection: Projection | None = None
+    """With `?expand=projection`."""
+
+
+class GaussianOptions(_ClassPriors):
+    """How a classifier decides, and what else it reports."""
+
+    loss_matrix: Matrix | None = None
+    """`loss_matrix[i][j]` is the cost of deciding class j when the truth is class i, in the model's order of
+    classes. The prediction is then the class of least expected cost."""
+    reject_below: Fraction | None = None
+    """Predict null for a row whose largest posterior is below this."""
+    include: Annotated[list[ExtraOutput], Field(fail_fast=True)] | None = None
+    """Further outputs. `discriminants` gives `log_likelihoods` and `log_priors`."""
+
+
+class GaussianOutputs(Reply):
+    """A classifier's answers: an entry per row sent and, within it, a number per class."""
+
+    posteriors: list[list[Number] | None] | None = None
+    """Probabilities that sum to one."""
+    log_posteriors: list[list[Number] | None] | None = None
+    """Their logs, which keep their digits where a posterior rounds to zero."""
+    log_likelihoods: list[list[Number] | None] | None = None
+    """Log densities. The discriminant is this over the model's temperature, plus the log prior."""
+    log_priors: list[list[Number] | None] | None = None
+    """The logs of the priors that were used."""
+    mahalanobis: list[list[Number] | None] | None = None
+    """Distances from the class means, in standard deviations (not squared)."""
+    tail_probabilities: list[Number | None] | None = None
+    """The largest chance that a class has a member this far out. Near 0, the row resembles no class."""
+    risks: list[list[Number] | None] | None = None
+    """The expected cost of each decision, with a `loss_matrix`."""

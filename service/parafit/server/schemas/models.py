@@ -1,0 +1,154 @@
+"""Fitting, reading and carrying models."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+from typing_extensions import TypeAliasType
+
+from parafit.server.schemas.base import Count, Label, Name, Named, Note, Number, Page, Request
+from parafit.server.schemas.data import Data, Numbers
+from parafit.server.schemas.gaussian import GaussianParameters, GaussianSpec, GivenGaussian
+from parafit.server.schemas.polynomial import PolynomialParameters, PolynomialSpec
+
+FORMAT_VERSION = 1
+
+Spec = TypeAliasType("Spec", Annotated[GaussianSpec | PolynomialSpec, Field(discriminator="kind")])
+ModelParameters = TypeAliasType(
+    "ModelParameters", Annotated[GaussianParameters | PolynomialParameters, Field(discriminator="kind")]
+)
+Expansion = TypeAliasType("Expansion", Literal["covariances", "boundaries", "projection"])
+FeatureType = TypeAliasType("FeatureType", Literal["number", "date", "boolean"])
+
+EXAMPLE_DATA: dict[str, Any] = {"x": [[1], [2], [3], [5], [7], [9]], "y": ["a", "a", "a", "b", "b", "b"]}
+
+
+class FitRequest(Request):
+    """A model to fit to `data`, or a classifier to build from `given` parameters."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"spec": {"kind": "gaussian"}, "data": EXAMPLE_DATA, "name": "example"}]
+        }
+    )
+
+    spec: Spec
+    """The family of the model and its options."""
+    data: Data | None = None
+    """The training rows."""
+    given: GivenGaussian | None = None
+    """Known means and covariances, in place of `data`. The priors come from `spec`."""
+    name: Name | None = None
+    """Reusing a name makes a new version of it."""
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if (self.data is None) == (self.given is None):
+            raise ValueError("give data to fit to, or else given parameters")
+        if self.given is not None and not isinstance(self.spec, GaussianSpec):
+            raise ValueError('given parameters make a classifier, so spec.kind must be "gaussian"')
+        return self
+
+
+class UpdateRequest(Request):
+    """Rows to add to a model."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"data": {"x": [[2.5], [8]], "y": ["a", "b"]}}]}
+    )
+
+    data: Data
+    """The new rows only. Their weights are on the same scale as the old rows'."""
+
+
+class ModelSummary(Named):
+    """A stored model, without its parameters."""
+
+    spec: Spec
+    """What was fitted, with every default filled in."""
+    features: list[str]
+    """The columns that the model reads, in the order that rows of `x` must have."""
+    feature_types: list[str]
+    """`number`, `date` or `boolean` for each. A date counts as its days since 1970-01-01."""
+    target: str
+    """The name of what the model predicts."""
+    dataset_id: str | None = None
+    """The stored data set that it was fitted to, if any. The model does not need it."""
+    n_rows: Count
+    """Training rows that were complete and had a positive weight."""
+    n_parameters: Count
+    """Everything estimated, including the priors or the noise variance."""
+    rows_per_parameter: Number | None = None
+    """Below about ten, estimates are unsteady. Null for a model made without data."""
+    log_likelihood: Number | None = None
+    """Of the training rows: of (x, y) for a classifier, and of y given x for a polynomial."""
+    notes: list[Note]
+    """What was done to the data or the model while fitting."""
+
+
+class Model(ModelSummary):
+    """A stored model. It never changes."""
+
+    parameters: ModelParameters
+    """The estimates, in the user's units."""
+
+
+class ModelPage(Page):
+    """Stored models, newest first."""
+
+    items: list[ModelSummary]
+    """The models on this page."""
+
+
+class ModelFeature(Request):
+    """A column that a model reads."""
+
+    name: str
+    """Matched against the columns of a request."""
+    type: FeatureType = "number"
+    """The kind of value that it was fitted to."""
+
+
+class ModelNote(Request):
+    """A note from the fit."""
+
+    code: str
+    """Stable, for programs."""
+    message: str
+    """In plain words, for people."""
+
+
+class ModelArray(Request):
+    """One of a model's summaries or estimates."""
+
+    name: str
+    """Its meaning depends on the model's kind."""
+    shape: Annotated[list[Annotated[Count, Field(ge=0, lt=2**31)]], Field(max_length=4)]
+    """The length of each axis; empty for a single number."""
+    values: Numbers
+    """The numbers, with the last axis varying fastest."""
+
+
+class ModelHeader(Request):
+    """All of a model but its arrays."""
+
+    format_version: Annotated[int, Field(ge=1)]
+    """The version of this document's layout. Every later release reads it."""
+    spec: Spec
+    """What was fitted."""
+    features: Annotated[list[ModelFeature], Field(min_length=1, fail_fast=True)]
+    """The columns that the model reads, in order."""
+    target: str
+    """The name of what the model predicts."""
+    classes: Annotated[list[Label], Field(fail_fast=True)]
+    """A classifier's labels, sorted. Empty for a polynomial."""
+    notes: Annotated[list[ModelNote], Field(max_length=1000, fail_fast=True)]
+    """What was done to the data or the model while fitting."""
+
+
+class ModelDocument(ModelHeader):
+    """A self-contained model, which predicts the same on any server."""
+
+    name: Name | None = None
+    """The name to store it under."""
+    arrays: Annotated[list[ModelArray], Field(max_length=100, fail_fast=True)]
+    """The summaries and estimates."""

@@ -1,0 +1,189 @@
+"""Choosing the best of several models."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+from typing_extensions import TypeAliasType
+
+from parafit.server.schemas.base import Count, Name, Note, Number, Page, Reply, Request, Seed, Stored
+from parafit.server.schemas.data import Data
+from parafit.server.schemas.gaussian import GaussianSearch
+from parafit.server.schemas.models import Model, Spec
+from parafit.server.schemas.polynomial import PolynomialSearch
+
+Search = TypeAliasType("Search", Annotated[GaussianSearch | PolynomialSearch, Field(discriminator="kind")])
+ValidationMethod = TypeAliasType("ValidationMethod", Literal["kfold", "loo", "holdout", "time", "given"])
+Criterion = TypeAliasType("Criterion", Literal["cv", "aic", "aicc", "bic", "mdl", "srm", "evidence"])
+Metric = TypeAliasType("Metric", Literal["log_loss", "error_rate", "brier", "mse"])
+Rule = TypeAliasType("Rule", Literal["best", "one_se"])
+
+_METHODS_OF = {
+    "folds": ("kfold", "time"),
+    "repeats": ("kfold", "holdout"),
+    "fraction": ("holdout",),
+    "assignment": ("given",),
+}
+
+
+class Validation(Request):
+    """Which rows are held out. Every candidate sees the same folds."""
+
+    method: ValidationMethod = "kfold"
+    """`kfold` and `holdout` shuffle, stratify by class and keep groups together. `loo` leaves out each row or
+    group in turn. `time` takes the rows in the order sent and trains only on earlier ones."""
+    folds: Annotated[Count, Field(ge=2, lt=2**31)] | None = None
+    """For `kfold` and `time`. By default 5, or fewer if the rows are."""
+    repeats: Annotated[int, Field(ge=1, le=1000)] = 1
+    """For `kfold` and `holdout`: how many different shuffles to average over."""
+    seed: Seed = 0
+    """The same seed gives the same folds."""
+    fraction: Annotated[Number, Field(gt=0, lt=1)] | None = None
+    """For `holdout`: the share of rows to hold out, by default 0.25."""
+    assignment: Annotated[list[Annotated[int, Field(ge=-1, lt=2**31)]], Field(fail_fast=True)] | None = None
+    """For `given`: a fold number for each row sent, or -1 for a row that always trains."""
+
+    @model_validator(mode="after")
+    def _fits_method(self) -> Self:
+        for name, methods in _METHODS_OF.items():
+            if self.method not in methods and getattr(self, name) != Validation.model_fields[name].default:
+                raise ValueError(f"{name} goes with the method {' or '.join(methods)}, not {self.method}")
+        if self.method == "given" and self.assignment is None:
+            raise ValueError("the method given needs assignment, a fold number for each row")
+        return self
+
+
+_EXAMPLE: dict[str, Any] = {
+    "data": {"x": [[0], [1], [2], [3], [4], [5], [6], [7]], "y": [0.2, 0.9, 4.1, 9.2, 15.8, 25.1, 36, 48.9]}
+}
+
+
+class SelectionRequest(Request):
+    """Only `data` is needed."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
+
+    data: Data
+    """The rows to compare the candidates on."""
+    search: Search | None = None
+    """The candidates. Without it, a text or boolean target gets the default search among classifiers, and a
+    fractional one among polynomials. A target of whole numbers needs at least `kind`."""
+    validation: Validation | None = None
+    """By default, 5 shuffled and stratified folds."""
+    criterion: Criterion = "cv"
+    """What chooses: the cross-validated score, or a criterion computed from the fit to all rows."""
+    metric: Metric | None = None
+    """The loss to score by: by default `log_loss` for classifiers and `mse` for polynomials."""
+    rule: Rule = "best"
+    """`one_se` takes the simplest candidate within one standard error of the best score."""
+    model_priors: Annotated[list[Annotated[Number, Field(gt=0)]], Field(fail_fast=True)] | None = None
+    """With the criterion `evidence`: a relative prior weight for each candidate, in their order."""
+    all_candidates: bool = False
+    """List every candidate, rather than the leading 50."""
+    name: Name | None = None
+    """The name to store the winner under. Reusing a name makes a new version of it."""
+    store: bool = True
+    """False only reports: neither the winner nor the report is kept."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.rule == "one_se" and self.criterion != "cv":
+            raise ValueError(
+                f"the rule one_se needs the criterion cv, since {self.criterion} has no standard error"
+            )
+        if self.model_priors is not None and self.criterion != "evidence":
+            raise ValueError("model_priors goes with the criterion evidence")
+        return self
+
+
+class Criteria(Reply):
+    """Lower is better. Null where a criterion is undefined or vacuous for the candidate."""
+
+    aic: Number | None = None
+    """Akaike's information criterion."""
+    aicc: Number | None = None
+    """AIC corrected for small samples."""
+    bic: Number | None = None
+    """The Bayesian information criterion."""
+    mdl: Number | None = None
+    """The length of a code for the model and the data."""
+    srm: Number | None = None
+    """Structural risk: a VC bound on the error."""
+    evidence: Number | None = None
+    """Minus the log marginal likelihood under conjugate priors."""
+
+
+class Candidate(Reply):
+    """One model of a search, and how it did."""
+
+    spec: Spec
+    """Send it to `POST /models` to fit this candidate."""
+    n_parameters: Count | None = None
+    """Everything that it estimates."""
+    effective_parameters: Number | None = None
+    """Fewer than `n_parameters` when it is regularised. Ties and `one_se` go to the fewest."""
+    score: Number | None = None
+    """The mean loss over all held-out rows."""
+    standard_error: Number | None = None
+    """Of the fold scores; of the rows' losses for a single hold-out or leave-one-out."""
+    fold_scores: list[Number | None]
+    """The mean loss in each fold. Empty for leave-one-out on more than 1,000 rows."""
+    train_score: Number | None = None
+    """The mean loss on all rows, when fitted to all of them."""
+    criteria: Criteria
+    """Computed from the fit to all rows."""
+    probability: Number | None = None
+    """The posterior probability of this model, among those that have an evidence: all of the search if a
+    criterion chose, and otherwise those in the reply."""
+    infeasible: str | None = None
+    """Why it could not be fitted. Such a candidate is never ranked."""
+
+
+class _Outcome(Reply):
+    model_id: str | None = None
+    """The stored winner."""
+    criterion: str
+    """What chose."""
+    metric: str
+    """The loss behind every score."""
+    rule: str
+    """`best` or `one_se`."""
+    n_rows: Count
+    """Rows that were complete and had a positive weight."""
+    n_candidates: Count
+    """How many were compared, listed or not."""
+
+
+class SelectionSummary(_Outcome, Stored):
+    """A stored selection, without its candidates."""
+
+
+class Selection(_Outcome):
+    """The report of a search, and its winner."""
+
+    id: str | None = None
+    """Null if `store` was false."""
+    created_at: datetime | None = None
+    """When it was stored."""
+    best: int
+    """The index in `candidates` of the lowest value of the criterion."""
+    one_se: int
+    """The index of the simplest candidate within one standard error of the lowest score."""
+    chosen: int
+    """The index of the winner: `best` or `one_se`, as `rule` says."""
+    model: Model | None = None
+    """The winner, refitted on all rows. Null if `store` was false or the model has since been deleted."""
+    notes: list[Note]
+    """What was done to the data or the folds."""
+    candidates: list[Candidate]
+    """In the order asked for."""
+    baselines: list[Candidate] | None = None
+    """Where `candidates` is cut to the leading ones: the search's plain models, with no regularisation,
+    tails, transform or temperature, however they ranked."""
+
+
+class SelectionPage(Page):
+    """Stored selections, newest first."""
+
+    items: list[SelectionSummary]
+    """The selections on this page."""

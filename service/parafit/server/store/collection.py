@@ -1,0 +1,152 @@
+"""Immutable records with names and versions."""
+
+import builtins
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+
+from parafit.errors import ConflictError, InvalidInputError, NotFoundError, quote
+from parafit.server.store.database import Connections
+from parafit.server.store.references import REFERENCE, Shortcut, query_values, resolving_query
+from parafit.server.store.tables import deleted_ids, payloads
+
+_NEXT_VERSION = sa.text(
+    """INSERT INTO versions (collection, name, version) VALUES (:collection, :name, 1)
+    ON CONFLICT (collection, name) DO UPDATE SET version = versions.version + 1 RETURNING version"""
+)
+
+
+@dataclass(frozen=True)
+class Record:
+    id: str
+    name: str | None
+    version: int
+    created_at: datetime
+    document: dict[str, Any]
+
+
+def _record(row: Any) -> Record:
+    created_at = datetime.fromtimestamp(row.created_at, UTC)
+    return Record(row.id, row.name, row.version, created_at, orjson.loads(row.document))
+
+
+class Collection:
+    """A reference is an id, a name (for its newest version) or `name@version`."""
+
+    def __init__(self, connections: Connections, table: sa.Table, noun: str, shortcut: Shortcut) -> None:
+        self._connections = connections
+        self._table = table
+        self._noun = noun
+        self._shortcut = shortcut
+        self._resolving = sa.text(resolving_query(table.name))
+
+    def within(self, connections: Connections) -> "Collection":
+        return Collection(connections, self._table, self._noun, self._shortcut)
+
+    def add(
+        self, id: str, document: dict[str, Any], name: str | None = None, payload: bytes | None = None
+    ) -> Record:
+        """Store the next version of `name`. If `id` is already there, that record is returned instead."""
+        text = orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+        with self._connections.write() as connection:
+            self._connections.lock(connection, id)
+            if (row := self._row(connection, id)) is None:
+                self._refuse_deleted(connection, id)
+                named = {"collection": self._table.name, "name": name}
+                version = 1 if name is None else connection.scalar(_NEXT_VERSION, named)
+                values = {"id": id, "name": name, "version": version, "created_at": time.time()}
+                inserting = self._table.insert().returning(self._table)
+                row = connection.execute(inserting, {**values, "document": text}).one()
+                if payload is not None:
+                    connection.execute(payloads.insert(), {"id": id, "content": payload})
+        return _record(row)
+
+    def has(self, id: str) -> bool:
+        with self._connections.read() as connection:
+            return connection.scalar(sa.select(self._table.c.id).where(self._table.c.id == id)) is not None
+
+    def get(self, reference: str) -> Record:
+        with self._connections.read() as connection:
+            return self._get(connection, reference)
+
+    def payload(self, id: str) -> bytes:
+        with self._connections.read() as connection:
+            content: bytes | None = connection.scalar(
+                sa.select(payloads.c.content).where(payloads.c.id == id)
+            )
+            if content is None:
+                raise self._not_found(id)
+        return content
+
+    def resolve(self, reference: str) -> str:
+        asked_at = time.monotonic()
+        with self._connections.read() as connection:
+            id = self._resolve(connection, reference)
+        self._shortcut.learn(reference, id, asked_at)
+        return id
+
+    def resolve_now(self, reference: str) -> str | None:
+        """Safe on the event loop. None means that `resolve` must be asked, in a thread."""
+        return self._shortcut.get(reference)
+
+    def list(
+        self, limit: int, cursor: str | None, name: str | None = None
+    ) -> tuple[builtins.list[Record], str | None]:
+        """A page, newest first, and the cursor of the next one."""
+        columns = self._table.c
+        query = self._table.select().order_by(columns.position.desc()).limit(limit + 1)
+        if cursor is not None:
+            if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
+                raise InvalidInputError(
+                    "invalid_cursor", f"{quote(cursor)} is not a cursor. Send the `next` of the page before."
+                )
+            query = query.where(columns.position < int(cursor))
+        if name is not None:
+            query = query.where(columns.name == name if REFERENCE.fullmatch(name) else sa.false())
+        with self._connections.read() as connection:
+            rows = connection.execute(query).all()
+        following = str(rows[limit - 1].position) if len(rows) > limit else None
+        return [_record(row) for row in rows[:limit]], following
+
+    def delete(self, reference: str) -> Record:
+        """Delete one version."""
+        with self._connections.write() as connection:
+            record = self._get(connection, reference)
+            if not connection.execute(self._table.delete().where(self._table.c.id == record.id)).rowcount:
+                raise self._not_found(reference)
+            connection.execute(deleted_ids.insert(), {"id": record.id, "deleted_at": time.time()})
+            connection.execute(payloads.delete().where(payloads.c.id == record.id))
+        self._shortcut.forget()
+        return record
+
+    def _refuse_deleted(self, connection: sa.Connection, id: str) -> None:
+        if connection.scalar(sa.select(deleted_ids.c.id).where(deleted_ids.c.id == id)):
+            raise ConflictError(
+                "result_deleted",
+                f"An earlier try of this request stored the {self._noun} {id}, which has been deleted. "
+                "To store another, use a new Idempotency-Key.",
+            )
+
+    def _row(self, connection: sa.Connection, id: str) -> Any:
+        return connection.execute(self._table.select().where(self._table.c.id == id)).first()
+
+    def _get(self, connection: sa.Connection, reference: str) -> Record:
+        if (row := self._row(connection, self._resolve(connection, reference))) is None:
+            raise self._not_found(reference)
+        return _record(row)
+
+    def _resolve(self, connection: sa.Connection, reference: str) -> str:
+        values = query_values(reference)
+        id: str | None = connection.scalar(self._resolving, values) if values else None
+        if id is None:
+            raise self._not_found(reference)
+        return id
+
+    def _not_found(self, reference: str) -> NotFoundError:
+        # No other name is suggested: a key that can only predict may not list them.
+        detail = f"There is no {self._noun} {quote(reference)}. It was never stored, or has been deleted."
+        return NotFoundError("not_found", detail)
