@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parafit.errors import InvalidInputError
+from parafit.errors import InvalidInputError, TooLargeError
 from parafit.limits import Limits
 from parafit.tables.records import table_from_records
 
@@ -67,6 +67,19 @@ def test_iso_dates():
         ("PassengerId", [7, 3], True),
         ("acid", [7, 3], False),
         ("index", [1.3, 1.5], False),
+        *((name, [1, 2, 4, 5, 7, 8], True) for name in ("row.names", "X", "Obs", "case", "Subject")),
+        ("Lfd", [1, 2, 4, 5, 7, 8, 11, 12, 13, 15, 16, 19], True),
+        ("age", [1, 2, 4, 5, 7, 8, 11, 12, 13, 15, 16, 19], False),
+        ("conc", [1, 2, 4, 8, 16, 32, 64, 128, 256, 512], False),
+        ("X", [7, 2, 12, 9, 1, 4, 15, 3, 8, 11], True),
+        ("X", range(10, 1000, 10), False),
+        ("obs", [12, 3, 12, 7, 9, 3], False),
+        ("state_ID", [0, 1, 1, 0, 0], False),
+        ("Unnamed: 0", ["a", "b", "a"], False),
+        ("patient_id", [7, 7, 3, 3, 9, 9], True),
+        ("patient_id", ["ab", "ab", "cd", "ef"], True),
+        ("Subject", ["S1", "S1", "S2", "S3"], True),
+        ("Subject", ["art", "art", "maths", "music"], False),
     ],
 )
 def test_identifiers(name, cells, identifier):
@@ -78,6 +91,32 @@ def test_keys_are_matched_by_name_across_parts():
     table = pickle.loads(pickle.dumps(table_from_records(records, Limits())))
     assert table.part_sizes == [65_536, 4464]
     assert [cells[0].as_py() for cells in table.read(1, ["a", "b"])] == [65_536, -65_536]
+
+
+def test_only_the_wanted_columns_are_built():
+    records = [{str(key): 1.5 for key in range(10_000)}, *[{}] * 13_000]
+    table = table_from_records(records, Limits(), {"7": "number", "3": None})
+    assert [(column.name, column.n_missing) for column in table.columns] == [("7", 13_000), ("3", 13_000)]
+    with pytest.raises(TooLargeError):
+        table_from_records(records, Limits())
+    with pytest.raises(InvalidInputError, match="Did you mean 'mass'"):
+        table_from_records([{"mass": 1}], Limits(), {"Mass": "number"})
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [
+        ([1, None], ["1", None]),
+        ([1.0, 2.5, 1e15], ["1", "2.5", "1000000000000000"]),
+        (["007", 1, 2.0, True, None], ["007", "1", "2", "true", None]),
+        (["2024-01-31"], ["2024-01-31"]),
+        ([None], [None]),
+    ],
+)
+def test_any_value_can_be_wanted_as_text(cells, labels):
+    table = table_from_records([{"k": cell} for cell in cells], Limits(), {"k": "text"})
+    assert (table.columns[0].type, table.columns[0].fault) == ("text", None)
+    assert table.read(0, ["k"])[0].to_pylist() == labels
 
 
 def test_too_many_keys():

@@ -49,6 +49,9 @@ def plain_cells(cells: pa.Array) -> pa.Array:
         return cells.cast(pa.string()).cast(pa.float64())
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return cells.cast(options=pc.CastOptions(TIMESTAMP, allow_time_truncate=True))
+    if pa.types.is_duration(kind):
+        ticks_a_day = np.timedelta64(1, "D") / np.timedelta64(1, kind.unit)
+        return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), ticks_a_day)
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return cells.cast(pa.string())
     # No model can use a list or a blob, which should not stop it from using the other columns.
@@ -105,6 +108,12 @@ def floats(values: pa.Array) -> NDArray[np.float64]:
     return present
 
 
+def zero_padded(text: pa.Array) -> int:
+    """How many cells are like 007."""
+    text = text.filter(pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1)))
+    return int(pc.ascii_is_decimal(text).true_count)
+
+
 def filled(cells: pa.Array) -> pa.Array:
     """Cells as trimmed text, with null for each that marks a missing number, date or boolean."""
     text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
@@ -152,8 +161,19 @@ def _numbers(text: pa.Array, decimal: str, unit: str) -> pa.Array:
     return pc.if_else(pc.is_finite(values), values, None)
 
 
+def to_text(values: pa.Array) -> pa.Array:
+    """Values of any column type as labels. A whole number has no point or exponent, however it is held."""
+    text = values.cast(pa.string())
+    if values.type == TIMESTAMP:
+        return pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$", "")
+    if values.type == pa.float64():
+        whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), 2.0**63))
+        return pc.coalesce(pc.if_else(whole, values, None).cast(pa.int64()).cast(pa.string()), text)
+    return text
+
+
 def _text(cells: pa.Array, exact: bool) -> pa.Array:
-    text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    text = pc.utf8_trim_whitespace(to_text(cells))
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         # macOS writes an accent as a character of its own, which would make a second label.
         text = pc.utf8_normalize(text, "NFC")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from parafit.errors import InvalidInputError, quote
+from parafit.errors import InvalidInputError, quote, quote_all
 from parafit.notes import count
-from parafit.tables.table import Column, MemoryTable
+from parafit.tables.table import Column, MemoryTable, Wanted
+from parafit.tables.values import default_names, places_of, table_of_values
 
 _NUMBER_TYPES = {float, int, type(None)}
 _KINDS = {str: "text", bool: "a boolean", int: "a number", float: "a number"}
@@ -35,14 +37,43 @@ def numbers(values: Any, field: str, names: Sequence[str] = ()) -> NDArray[np.fl
     raise InvalidInputError("invalid_cell", _first_fault(values, nested, field, names))
 
 
+def table_from_rows(
+    rows: Sequence[Any], names: Sequence[str] | None = None, wanted: Wanted | None = None
+) -> MemoryTable:
+    """A `data.x` whose rows hold text or booleans as well as numbers. Its cells are typed as records' are.
+
+    `names` has one for each value of a row, and defaults to x1, x2, …, or x when alone. A flat list is one
+    row if it has a value for each name, and else one column. `wanted` picks columns, and says which are
+    text: see `Wanted`. A bad cell is not raised here: it becomes its column's `fault`.
+    """
+    if rows and not isinstance(rows[0], list):
+        rows = [list(rows)] if len(rows) == len(names or ()) else [[cell] for cell in rows]
+    if not rows or not (width := len(rows[0])):
+        raise InvalidInputError("no_rows", "data.x holds no values. Send at least one row of features.")
+    if set(map(type, rows)) != {list} or set(map(len, rows)) != {width}:
+        faults = (_shape_fault(row, width, f"data.x, row {number}") for number, row in enumerate(rows, 1))
+        raise InvalidInputError("invalid_cell", next(filter(None, faults)))
+    if names and len(names) != width:
+        needed = f"{count(len(names), 'feature')}: {quote_all(names)}"
+        raise InvalidInputError("wrong_width", f"Rows of data.x have {count(width, 'value')}, for {needed}.")
+    places = places_of(names or default_names(width))
+    return table_of_values(places, lambda name: list(map(itemgetter(places[name]), rows)), len(rows), wanted)
+
+
+def _shape_fault(row: object, width: int, where: str) -> str | None:
+    if not isinstance(row, list):
+        return f"{where}: {_show(row)} is not a list, as row 1 is. Send every row as a list."
+    if len(row) != width:
+        lengths = f"{count(len(row), 'value')}, but row 1 has {width:,}"
+        return f"{where} has {lengths}. Send null for a missing value."
+    return None
+
+
 def _first_fault(values: list[Any], nested: bool, field: str, names: Sequence[str]) -> str:
     for number, row in enumerate(values, 1):
         where = f"{field}, row {number}"
-        if nested and not isinstance(row, list):
-            return f"{where}: {_show(row)} is not a list, as row 1 is. Send every row as a list."
-        if nested and len(row) != len(values[0]):
-            lengths = f"{count(len(row), 'value')}, but row 1 has {len(values[0]):,}"
-            return f"{where} has {lengths}. Send null for a missing value."
+        if nested and (problem := _shape_fault(row, len(values[0]), where)):
+            return problem
         for column, cell in enumerate(row if nested else [row], 1):
             if cell is not None and not _is_number(cell):
                 name = f" ({quote(names[column - 1])})" if column <= len(names) else ""

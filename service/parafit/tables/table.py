@@ -7,6 +7,11 @@ from typing import Literal, Protocol
 import pyarrow as pa
 
 ColumnType = Literal["number", "text", "boolean", "date"]
+# The only columns to build, each with the type that a model reads it as, or None to let its cells decide:
+# `{feature.name: feature.type for feature in features} | {target: None}`. One that is absent is refused.
+# "text" takes any cell as written, so 007 in a file is "007", and 1, 1.0 and true are "1", "1" and "true".
+# The other types only settle what the cells leave open, so the caller still checks `Column.type`.
+Wanted = Mapping[str, ColumnType | None]
 
 
 @dataclass(frozen=True)

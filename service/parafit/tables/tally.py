@@ -1,29 +1,17 @@
 """What is known of a whole column, gathered one part at a time."""
 
-import re
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from parafit.errors import quote
+from parafit.tables import identifiers
 from parafit.tables.cells import floats
 from parafit.tables.table import Column, ColumnType
 
-# What pandas, R and spreadsheets call the column of row names. It may hold anything.
-_ROW_NAMES = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1|rownames")
-_ID_NAME = re.compile(
-    r"(?i:(.*[ _.-])?id|id[ _.-].*|index|row|no\.?|nr\.?|#"
-    r"|(sample|row|record|case|serial|subject|patient|obs)[ _.-]?(id|number|num|no|nr)\.?)|.*[a-z]I[dD]"
-)
-# Quantities that are often sampled at 1, 2, 3 and so on. X alone is R's name for row names.
-_MEASURE_NAME = re.compile(
-    r"(x|[xX]\d+|(?i:t|(time|hour|day|week|month|quarter|year|period|age|dose|level|size|depth|distance)s?))"
-    r"([ _.(].*)?"
-)
-# Fewer rows than this count up by chance too often.
-_SHORTEST_COUNTER = 4
+_HEAD_ROWS = 1_000
 
 
 def fault(name: str, row: int, cell: object, problem: str) -> str:
@@ -33,33 +21,40 @@ def fault(name: str, row: int, cell: object, problem: str) -> str:
 
 @dataclass
 class Tally:
+    name: str
     type: ColumnType
+    row_names: bool = False  # it is an unnamed first column
     n_rows: int = 0
     n_missing: int = 0
     whole: bool = True
-    counts_from: int | None = None  # 0 or 1, while the values count the rows
+    _head: pa.Array | None = None  # the first values, if the column may be an identifier
+    _values: set[Any] = field(default_factory=set)  # distinct ones, until there are three
 
     def add(self, values: pa.Array) -> Self:
-        if self.type == "number" and self.whole and values.null_count < len(values):
-            x = floats(values)
-            self.whole = float(x[0]).is_integer() and bool((x == np.trunc(x)).all())
-            if self.n_rows == 0 and x[0] in (0, 1):
-                self.counts_from = int(x[0])
-            if self.counts_from is not None:
-                start = self.counts_from + self.n_rows
-                if not np.array_equal(x, np.arange(start, start + len(x))):
-                    self.counts_from = None
         self.n_rows += len(values)
         self.n_missing += values.null_count
+        if values.null_count == len(values):
+            return self
+        if self.type == "number" and self.whole:
+            x = floats(values)
+            self.whole = float(x[0]).is_integer() and bool((x == np.trunc(x)).all())
+        named = identifiers.is_named_so(self.name) or self.row_names
+        if self._head is None and (named or (self.type == "number" and self.whole)):
+            head = values.drop_null()
+            self._head = head if len(head) <= _HEAD_ROWS else pa.concat_arrays([head[:_HEAD_ROWS]])
+        if named and len(self._values) < 3:
+            self._values.update(values.unique().drop_null()[:3].to_pylist())
         return self
 
-    def column(self, name: str, fault: str | None = None, row_names: bool = False) -> Column:
+    def column(self, fault: str | None = None) -> Column:
         whole = self.type == "number" and self.whole
-        counter = self.counts_from is not None and self.n_rows >= _SHORTEST_COUNTER and not self.n_missing
-        counter = counter and not _MEASURE_NAME.fullmatch(name)
-        identifier = row_names or _ROW_NAMES.fullmatch(name) or (whole and (counter or _is_id(name)))
-        return Column(name, self.type, self.n_missing, whole, bool(identifier), fault)
+        return Column(self.name, self.type, self.n_missing, whole, self._is_identifier(whole), fault)
 
-
-def _is_id(name: str) -> bool:
-    return _ID_NAME.fullmatch(name[-100:]) is not None
+    def _is_identifier(self, whole: bool) -> bool:
+        if self._head is None or 0 < len(self._values) < min(3, self.n_rows - self.n_missing):
+            return False
+        if self.row_names or identifiers.is_row_names(self.name):
+            return True
+        if whole:
+            return identifiers.numbers_identify(self.name, floats(self._head), self.n_missing > 0)
+        return self.type == "text" and identifiers.text_identifies(self.name, self._head)

@@ -14,7 +14,7 @@ from parafit.notes import Note
 from parafit.server.operations.context import Context
 from parafit.server.schemas.datasets import Dataset, DatasetPage, RegisterRequest, UploadOptions
 from parafit.server.store import Record
-from parafit.tables.cells import EXACT_INTEGERS, Reading
+from parafit.tables.cells import EXACT_INTEGERS, Reading, to_text
 from parafit.tables.files.formats import open_file
 from parafit.tables.files.in_place import locate, open_in_place
 from parafit.tables.files.ingest import Typed, type_columns
@@ -106,7 +106,7 @@ def _document(typed: Typed, files: list[DataFile]) -> dict[str, Any]:
 
 def _shown(column: Column, values: pa.Array) -> list[Any]:
     if column.type == "date":
-        values = pc.replace_substring_regex(values.cast(pa.string()), r"( 00:00:00)?\.0+$", "")
+        values = to_text(values)
     elif column.type == "text":
         values = pc.utf8_slice_codeunits(values, 0, 100)
     cells: list[Any] = values.to_pylist()

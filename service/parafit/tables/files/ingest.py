@@ -23,7 +23,7 @@ from parafit.tables.cells import Reading
 from parafit.tables.files.source import Part, ReadOptions, Source, column_names, no_rows
 from parafit.tables.files.survey import Choice, Evidence, choose
 from parafit.tables.files.watch import Watch
-from parafit.tables.table import Column, ColumnType
+from parafit.tables.table import Column, Wanted
 
 # Opens, afresh for each pass, what takes the converted parts.
 Sink = Callable[[], AbstractContextManager[Callable[[pa.RecordBatch], None]]]
@@ -44,10 +44,8 @@ class Typed:
     notes: Sequence[Note]
 
 
-def type_columns(
-    source: Source, options: ReadOptions, sink: Sink, needed: Mapping[str, ColumnType] | None = None
-) -> Typed:
-    """Convert every column, or only those `needed`, leaning to the types given there."""
+def type_columns(source: Source, options: ReadOptions, sink: Sink, needed: Wanted | None = None) -> Typed:
+    """Convert every column, or only those `needed`: see `Wanted`."""
     names, notes = column_names(source.header)
     places = {name: place for place, name in enumerate(names)}
     for name in (*options.text_columns, *options.number_columns):
@@ -77,9 +75,7 @@ def type_columns(
     columns: list[Column] = []
     for watch in watches:
         unnamed = not source.header[reader.places[watch.name]].strip()
-        # An unnamed first column holds row names, unless no column has a name.
-        row_names = unnamed and not columns and any(source.header)
-        column, remarks = watch.finish(row_names)
+        column, remarks = watch.finish()
         if needed or not unnamed or column.n_missing < watch.tally.n_rows:
             columns.append(column)
             notes += remarks
@@ -122,11 +118,12 @@ class _Reader:
         source: Source,
         options: ReadOptions,
         places: Mapping[str, int],
-        needed: Mapping[str, ColumnType],
+        needed: Wanted,
     ) -> None:
         self.source, self.options, self.places, self.needed = source, options, places, needed
         self.left_out: dict[Note, None] = {}
         self.n_sampled = 0
+        self._first_named = next((place for place, name in enumerate(source.header) if name.strip()), 0)
         self.first_rows: pa.RecordBatch = None
         self._begun: Iterator[Part] | None = None  # the sample's pass, which the first conversion takes up
 
@@ -151,7 +148,10 @@ class _Reader:
         return evidence
 
     def convert(self, choice: Choice, sink: Sink) -> list[Watch]:
-        watches = [Watch(name, reading, choice.decimal_seen) for name, reading in choice.readings.items()]
+        watches = [
+            Watch(name, reading, choice.decimal_seen, self._holds_row_names(name))
+            for name, reading in choice.readings.items()
+        ]
         parts, self._begun = self._begun or self.source.parts(), None
         with sink() as write:
             for part in _ahead(parts):
@@ -163,6 +163,10 @@ class _Reader:
                         self.first_rows = batch.take(np.arange(min(len(batch), _FIRST_ROWS)))
                     write(batch)
         return watches
+
+    def _holds_row_names(self, name: str) -> bool:
+        """An unnamed column before all the named ones does."""
+        return self.places[name] < self._first_named
 
     def _cells(self, part: Part, name: str) -> pa.Array:
         cells = part.cells[self.places[name]]

@@ -15,7 +15,8 @@ from parafit.partition import part_size
 from parafit.tables.files.loose import loose_array
 from parafit.tables.files.source import Format, Part, Source, no_rows, unreadable
 from parafit.tables.json_shape import check_nesting, count_containers
-from parafit.tables.records import SURROGATE, Records, cells_of, check_grid, fraction_columns, keys_of
+from parafit.tables.records import Records, cells_of, check_grid, fraction_columns, keys_of
+from parafit.tables.values import SURROGATE
 
 _SHAPE = 'Send a list of records, such as [{"x": 1, "y": "a"}], or one record a line.'
 _LONGEST_LINE = 16 * MIB
@@ -50,7 +51,7 @@ def open_json(path: Path, encoding: str, limits: Limits) -> Source:
 
 
 def _part(records: Records, keys: list[str]) -> Part:
-    fractions = fraction_columns(records)
+    fractions = fraction_columns(records, keys)
     cells = [fractions[key] if key in fractions else loose_array(cells_of(records, key)) for key in keys]
     return Part(cells, original=lambda place: cells_of(records, keys[place]))
 

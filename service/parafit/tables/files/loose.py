@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from parafit.tables.records import SURROGATE, uniform_array
+from parafit.tables.values import SURROGATE, uniform_array
 
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _THREE_DECIMALS = re.compile(r"-?\d{1,3}\.\d{3}")

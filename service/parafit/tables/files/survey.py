@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from parafit.errors import InvalidInputError, quote
-from parafit.tables.cells import EXACT_INTEGERS, Reading, filled, parse
+from parafit.tables.cells import EXACT_INTEGERS, Reading, filled, parse, zero_padded
 from parafit.tables.dates import TIMESTAMP, DateOrder, from_serials
 from parafit.tables.files.source import ReadOptions, Source
 from parafit.tables.table import ColumnType
@@ -117,6 +117,8 @@ class Evidence:
         """Half the cells settle it, so that a few bad ones are reported and do not make the column text."""
         counts, n = self.counts, self.counts["filled"]
         numbers, dates = max(counts["."], counts[","]), max(counts["dmy"], counts["mdy"])
+        if self.needed == "text":
+            return "text"
         if n and counts["boolean"] == n:
             return "boolean"
         if dates > numbers and 2 * dates >= n:
@@ -129,12 +131,6 @@ class Evidence:
         codes = counts["digits"] >= numbers and (counts["padded"] or counts["huge"])
         codes = codes or (strings_meant and 0 < counts["digits"] == n and not counts["typed"])
         return "number" if 2 * numbers >= n and not codes else "text"
-
-
-def zero_padded(text: pa.Array) -> int:
-    """How many cells are like 007."""
-    text = text.filter(pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1)))
-    return int(pc.ascii_is_decimal(text).true_count)
 
 
 def _unit(text: pa.Array) -> str:

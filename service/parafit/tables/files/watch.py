@@ -9,8 +9,16 @@ import pyarrow.compute as pc
 
 from parafit.errors import InvalidInputError, quote
 from parafit.notes import Note
-from parafit.tables.cells import EXACT_INTEGERS, MISSING_TEXT, Reading, among, convert, filled, floats
-from parafit.tables.files.survey import zero_padded
+from parafit.tables.cells import (
+    EXACT_INTEGERS,
+    MISSING_TEXT,
+    Reading,
+    among,
+    convert,
+    filled,
+    floats,
+    zero_padded,
+)
 from parafit.tables.table import Column
 from parafit.tables.tally import Tally, fault
 
@@ -22,9 +30,9 @@ _MISSING_MARKS = [mark for mark in MISSING_TEXT if mark]
 
 
 class Watch:
-    def __init__(self, name: str, reading: Reading, decimal_seen: bool) -> None:
+    def __init__(self, name: str, reading: Reading, decimal_seen: bool, row_names: bool) -> None:
         self.name, self.reading = name, reading
-        self.tally = Tally(reading.type)
+        self.tally = Tally(name, reading.type, row_names)
         self.surprised = False  # a survey of every row might choose another reading
         self.from_text = False
         self.total, self.last = 0.0, np.nan
@@ -91,7 +99,7 @@ class Watch:
             for label, row in zip(labels.to_pylist(), pc.index_in(labels, values).to_pylist(), strict=True):
                 self._first_rows.setdefault(label, before + row)
 
-    def finish(self, row_names: bool) -> tuple[Column, list[Note]]:
+    def finish(self) -> tuple[Column, list[Note]]:
         self._refuse_subtotals()
         notes, problem = [], self._fault
         if self.reading.unit:
@@ -115,7 +123,7 @@ class Watch:
                 )
                 notes.append(Note("similar_labels", message))
         problem = problem and f"{problem} Row 1 is the first row of data, not the header."
-        return self.tally.column(self.name, problem, row_names), notes
+        return self.tally.column(problem), notes
 
     def _refuse_subtotals(self) -> None:
         """Sums inside the table would spoil every column. A common "Total" is a label like any other."""
