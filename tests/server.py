@@ -34,7 +34,7 @@ def wait_for(condition, seconds=90):
 
 def clean_environment(**variables):
     """This process's environment, without any setting that could point at a real service."""
-    foreign = ("PARAFIT_", "AWS_", "DASK_", "DBOS", "PG", "PROMETHEUS_")
+    foreign = ("PARAFIT_", "AWS_", "DASK_", "PG", "PROMETHEUS_")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
     return kept | {"AWS_EC2_METADATA_DISABLED": "true"} | {name: str(v) for name, v in variables.items()}
 

@@ -3,18 +3,25 @@
 With it, one model's eigendecomposition would hold up every other thread's.
 """
 
-import functools
-import sys
-from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 __all__ = ["cached_property"]
 
-if TYPE_CHECKING or sys.version_info >= (3, 12):
+if TYPE_CHECKING:
     from functools import cached_property
 else:
 
-    def cached_property(compute: Any) -> Any:
-        cached = functools.cached_property(compute)
-        cached.lock = nullcontext()
-        return cached
+    class cached_property:  # noqa: N801
+        def __init__(self, compute):
+            self._compute = compute
+            self.__doc__ = compute.__doc__
+
+        def __set_name__(self, owner, name):
+            self._name = name
+
+        def __get__(self, instance, owner=None):
+            if instance is None:
+                return self
+            # The instance's own entry hides this descriptor from then on.
+            value = vars(instance)[self._name] = self._compute(instance)
+            return value

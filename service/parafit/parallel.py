@@ -4,7 +4,6 @@ NumPy and Arrow release the GIL in their loops, so threads suffice. The service 
 which leaves this pool as the only thing that competes for cores.
 """
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -13,10 +12,12 @@ from contextvars import ContextVar, copy_context
 from itertools import chain, islice
 from typing import TypeVar
 
+from parafit.cores import usable_cores
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = usable_cores()
 # Numbers for one NumPy call. More leave the cache; with far fewer, threads queue for the GIL between calls.
 STEP_CELLS = 1 << 19
 _THREAD_NAME = "parafit-core"
@@ -35,17 +36,19 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
     rest = iter(items)
     first = deque(islice(rest, 2))
     alone, items = len(first) < 2, chain((first.popleft() for _ in range(len(first))), rest)
+
+    def work_if_wanted(item: Item) -> Result:
+        checkpoint()
+        return work(item)
+
     if nested or alone or CORES == 1:
-        for item in items:
-            checkpoint()
-            yield work(item)
+        yield from map(work_if_wanted, items)
         return
     # A pool per call, so that a short request never queues behind a long one's pieces.
     with ThreadPoolExecutor(CORES, _THREAD_NAME) as pool:
         running: deque[Future[Result]] = deque()
         for item in items:
-            checkpoint()
-            running.append(pool.submit(copy_context().run, work, item))
+            running.append(pool.submit(copy_context().run, work_if_wanted, item))
             if len(running) > CORES:
                 yield running.popleft().result()
         while running:

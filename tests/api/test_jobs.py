@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from parafit.server.operations.jobs import MOST_ATTEMPTS
+from parafit.server.operations.supervisor import MOST_ATTEMPTS
 from parafit.server.schemas.jobs import Job
 from parafit.server.store import Store
 from tests.api.calls import SET_B, plain, post, refusal, refused
@@ -113,6 +113,6 @@ def test_sigterm_hands_a_job_back_and_one_that_keeps_dying_fails(start_server):
     with closing(Store(server.data_dir)) as store:
         assert store.jobs.counts() == {"queued": 1, "running": 0}
         for _ in range(MOST_ATTEMPTS):
-            store.jobs.start(id)
+            assert store.jobs.claim(lease_seconds=-1).id == id
     server.start()
     assert poll(server.client, id)["error"]["code"] == "job_abandoned"

@@ -11,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.crash import survive_crashes
 from parafit.server.store import Store
-from parafit.server.store.database import StorageFullError
+from parafit.server.store.reserve import StorageFullError
 from tests.api.calls import SET_B, classifier, post, predict, refusal
 from tests.postgres import Postgres
 from tests.server import is_listening, wait_for
@@ -86,7 +86,7 @@ def test_a_backup_of_a_running_service_restores(start_server, database_url, requ
     if database_url:
         postgres = request.getfixturevalue("postgres")
         restored_url = postgres.new_database()
-        postgres.run("pg_dump", "--format=custom", "--exclude-schema=dbos", "--file=dump", database_url)
+        postgres.run("pg_dump", "--format=custom", "--file=dump", database_url)
         postgres.run("pg_restore", f"--dbname={restored_url}", "dump")
     else:
         with closing(sqlite3.connect(server.data_dir / "parafit.sqlite")) as connection:

@@ -69,7 +69,7 @@ def test_lists_and_limits_are_read_from_variables(monkeypatch):
 def test_optional_parts_are_not_imported_at_the_start():
     code = "import sys, parafit.server.api.app; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"dbos", "distributed", "psycopg", "matplotlib"} & set(loaded)
+    assert not {"distributed", "psycopg", "matplotlib"} & set(loaded)
 
 
 def test_the_manual_lists_every_setting_and_its_example_runs(server):

@@ -18,6 +18,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from parafit.errors import InvalidInputError
 from parafit.limits import MIB, Limits
+from parafit.server.operations.model_cache import DEFAULT_CACHE_BYTES
 
 
 def _split(value: object) -> object:
@@ -56,6 +57,9 @@ class Settings(BaseSettings):
     drain_seconds: PositiveInt = 25
     concurrent_jobs: PositiveInt = 2
     job_lease_seconds: PositiveFloat = 15
+
+    threads: PositiveInt | None = None  # `parafit.cores` reads it, since the library obeys it too
+    model_cache_bytes: PositiveInt = DEFAULT_CACHE_BYTES
 
     access_log: bool = True
     debug: bool = False

@@ -27,6 +27,7 @@ from parafit.server.api.routes import ROUTERS, health
 from parafit.server.logs import configure_logs
 from parafit.server.operations.cluster import Cluster
 from parafit.server.operations.context import Context
+from parafit.server.operations.model_cache import ModelCache
 from parafit.server.operations.supervisor import Supervisor
 from parafit.server.settings import Settings, read_settings
 from parafit.server.store import Store
@@ -97,7 +98,13 @@ class Service(FastAPI):
             stack.callback(store.close)
             scheduler = settings.dask_scheduler
             cluster = stack.enter_context(closing(Cluster(scheduler))) if scheduler else None
-            context = Context(store, settings.max, settings.dataset_roots, cluster)
+            context = Context(
+                store,
+                settings.max,
+                settings.dataset_roots,
+                cluster,
+                model_cache=ModelCache(settings.model_cache_bytes),
+            )
             stack.callback(Supervisor(context, settings.concurrent_jobs, settings.job_lease_seconds).close)
             # What is loaded by now stays, so no collection need walk it again.
             gc.freeze()

@@ -4,17 +4,20 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from itertools import islice
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from parafit.errors import UnavailableError
+from parafit.parallel import checkpoint, in_parallel
 
 Result = TypeVar("Result")
 
 PATIENCE_SECONDS = 15
+CHECK_SECONDS = 0.25
 # Enough parts in a task to outweigh sending the work, which holds every candidate.
 MOST_PARTS_PER_TASK = 8
 
@@ -39,7 +42,7 @@ class Cluster:
 
     def __call__(self, work: Callable[[int], Result], parts: Sequence[int], /) -> Iterator[Result]:
         if len(parts) < 2:
-            yield from map(work, parts)
+            yield from in_parallel(work, parts)
             return
         from distributed import KilledWorker
 
@@ -68,7 +71,8 @@ class Cluster:
             return self._client
 
     def _run(self, client: Any, work: Callable[[int], Result], parts: Sequence[int]) -> Iterator[Result]:
-        client.wait_for_workers(1, PATIENCE_SECONDS)
+        if not _wait_for(partial(_has_workers, client)):
+            raise TimeoutError
         threads = max(sum(client.nthreads().values()), 1)
         size = min(max(len(parts) // (4 * threads), 1), MOST_PARTS_PER_TASK)
         tasks = (
@@ -77,15 +81,36 @@ class Cluster:
         )
         # Only a few tasks are ahead of the merge, so results never pile up on the workers.
         running = deque(islice(tasks, 3 * threads))
-        while running:
-            yield from self._result(client, running.popleft())
-            running.extend(islice(tasks, 1))
+        try:
+            while running:
+                yield from self._result(client, running[0])
+                running.popleft()
+                running.extend(islice(tasks, 1))
+        finally:
+            if running and client.status == "running":
+                client.cancel(list(running))
 
     def _result(self, client: Any, task: Any) -> Any:
-        while True:
-            try:
-                return task.result(PATIENCE_SECONDS)
-            except TimeoutError:
-                # A slow task is waited for, but not a cluster that has lost every worker.
-                if task.status == "error" or not client.nthreads():
-                    raise
+        ended = threading.Event()
+        task.add_done_callback(lambda _: ended.set())
+        # A slow task is waited for, but not a cluster that has lost every worker.
+        while not _wait_for(ended.wait):
+            if not client.nthreads():
+                raise TimeoutError
+        return task.result()
+
+
+def _wait_for(happened: Callable[[float], bool]) -> bool:
+    """Wait in short spells, between which the work can be stopped. False once patience has run out."""
+    for _ in range(int(PATIENCE_SECONDS / CHECK_SECONDS)):
+        checkpoint()
+        if happened(CHECK_SECONDS):
+            return True
+    return False
+
+
+def _has_workers(client: Any, seconds: float) -> bool:
+    with suppress(TimeoutError):
+        client.wait_for_workers(1, seconds)
+        return True
+    return False

@@ -1,12 +1,11 @@
 """What a user is told about any exception, in a request or a job."""
 
-import errno
 import logging
 from http import HTTPStatus
 
 from parafit.errors import ParafitError, UnavailableError
 from parafit.server.schemas.problems import Problem
-from parafit.server.store.database import StorageFullError
+from parafit.server.store.reserve import StorageFullError, is_disk_full
 
 log = logging.getLogger(__name__)
 
@@ -15,7 +14,7 @@ def explain(error: Exception, **where: str) -> ParafitError:
     """Faults of the service are logged with `where`, which is a `request_id` or a `job_id`."""
     if isinstance(error, ParafitError):
         known = error
-    elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    elif is_disk_full(error):
         known = StorageFullError()
     elif isinstance(error, OSError):
         known = UnavailableError(

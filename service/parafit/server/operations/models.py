@@ -9,13 +9,16 @@ from parafit.server.operations.families.gaussian import Gaussian
 from parafit.server.operations.inputs import Training, training, training_like
 from parafit.server.operations.stored_models import (
     PackedModel,
+    StoredModel,
     describe,
     fit_notes,
     open_model,
     pack,
     summarize,
 )
+from parafit.server.operations.updates import update_in_turn
 from parafit.server.schemas.models import FitRequest, Model, ModelPage, UpdateRequest
+from parafit.server.store import Precondition
 from parafit.tables.arrays import Feature
 
 
@@ -38,11 +41,13 @@ def plan_fit(context: Context, request: FitRequest, expand: Sequence[str] = ()) 
 
 
 def update(context: Context, reference: str, request: UpdateRequest) -> Model:
-    old = open_model(context, reference)
-    data = training_like(context, request.data, old)
-    fitted = old.fitted.update(data.rows, context.limits)
-    packed = pack(context, fitted, old.features, old.target, [*data.notes, *fit_notes(fitted)])
-    return publish(context, packed, old.record.name)
+    def add_rows(old: StoredModel, precondition: Precondition) -> Model:
+        data = training_like(context, request.data, old)
+        fitted = old.fitted.update(data.rows, context.limits)
+        packed = pack(context, fitted, old.features, old.target, [*data.notes, *fit_notes(fitted)])
+        return publish(context, packed, old.record.name, precondition=precondition)
+
+    return update_in_turn(context, reference, add_rows)
 
 
 def pack_trained(context: Context, fitted: Fitted, data: Training) -> PackedModel:
@@ -51,10 +56,16 @@ def pack_trained(context: Context, fitted: Fitted, data: Training) -> PackedMode
     )
 
 
-def publish(context: Context, packed: PackedModel, name: str | None, expand: Sequence[str] = ()) -> Model:
+def publish(
+    context: Context,
+    packed: PackedModel,
+    name: str | None,
+    expand: Sequence[str] = (),
+    precondition: Precondition | None = None,
+) -> Model:
     # The reply is worked out first: a request that is refused must store nothing.
     parameters = packed.fitted.parameters(expand, context.limits)
-    record = packed.save(context.store, name)
+    record = packed.save(context.store, name, precondition)
     # An earlier try may have stored its own fit, from what a name meant then.
     return read(context, record.id, expand) if context.seed else describe(record, parameters)
 

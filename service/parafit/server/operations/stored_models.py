@@ -1,9 +1,8 @@
 """Models in the store: a JSON header in the record, and arrays in its payload."""
 
 import io
-import threading
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,13 +11,13 @@ from numpy.typing import NDArray
 
 from parafit.caching import cached_property
 from parafit.core.types import Floats
-from parafit.limits import MIB
+from parafit.errors import InvalidInputError
 from parafit.notes import Note
 from parafit.server.operations.context import Context
 from parafit.server.operations.families import FAMILIES
 from parafit.server.operations.families.base import Arrays, Fitted, Scores
 from parafit.server.schemas.models import FORMAT_VERSION, Model, ModelHeader, ModelSummary
-from parafit.server.store import Record, Store
+from parafit.server.store import Precondition, Record, Store
 from parafit.tables.arrays import Feature
 
 _FEWEST_ROWS_PER_PARAMETER = 10
@@ -28,6 +27,12 @@ _FEWEST_ROWS_PER_PARAMETER = 10
 class StoredModel:
     record: Record
     fitted: Fitted
+    payload_bytes: int
+
+    @property
+    def memory_bytes(self) -> int:
+        """Factors and Python objects come on top of the stored arrays."""
+        return 2 * self.payload_bytes + 65_536
 
     @property
     def id(self) -> str:
@@ -56,53 +61,28 @@ class StoredModel:
         return self.fitted.scorer(self.fitted.options())
 
 
-class _RecentModels:
-    """Models never change, so one that is cached under its id is never stale."""
-
-    def __init__(self, capacity_bytes: int) -> None:
-        self._room = capacity_bytes
-        self._models: OrderedDict[str, tuple[StoredModel, int]] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def get(self, model_id: str) -> StoredModel | None:
-        with self._lock:
-            if model_id not in self._models:
-                return None
-            self._models.move_to_end(model_id)
-            return self._models[model_id][0]
-
-    def put(self, model: StoredModel, payload_bytes: int) -> None:
-        # Factors and Python objects come on top of the stored arrays.
-        size = 2 * payload_bytes + 65_536
-        with self._lock:
-            self._room += self._models.pop(model.id, (None, 0))[1] - size
-            self._models[model.id] = model, size
-            while self._room < 0 and len(self._models) > 1:
-                self._room += self._models.popitem(last=False)[1][1]
-
-
-_recent = _RecentModels(128 * MIB)
-
-
 def open_model(context: Context, reference: str) -> StoredModel:
-    model_id = context.store.models.resolve(reference)
-    if stored := _recent.get(model_id):
-        return stored
-    record, payload = context.store.models.get(model_id), context.store.models.payload(model_id)
+    model_id, cache = context.store.models.resolve(reference), context.model_cache
+    return cache.get(model_id) or cache.get_or_load(model_id, lambda: _load(context.store, model_id))
+
+
+def _load(store: Store, model_id: str) -> StoredModel:
+    record, payload = store.models.get(model_id), store.models.payload(model_id)
     with np.load(io.BytesIO(payload), allow_pickle=False) as arrays:
-        stored = StoredModel(record, rebuild(header_of(record), dict(arrays)))
-    _recent.put(stored, len(payload))
+        stored = StoredModel(record, rebuild(header_of(record.document), dict(arrays)), len(payload))
+    # What a model works out on first use is done here, once, and not by each of its first callers.
+    stored.default_scorer(np.zeros((1, len(stored.fitted.features))))
     return stored
 
 
 def open_model_now(context: Context, reference: str) -> StoredModel | None:
     """The model, if it can be had without waiting on the database."""
     model_id = context.store.models.resolve_now(reference)
-    return None if model_id is None else _recent.get(model_id)
+    return None if model_id is None else context.model_cache.get(model_id)
 
 
-def header_of(record: Record) -> ModelHeader:
-    return ModelHeader.model_validate({name: record.document[name] for name in ModelHeader.model_fields})
+def header_of(document: dict[str, Any]) -> ModelHeader:
+    return ModelHeader.model_validate({name: document[name] for name in ModelHeader.model_fields})
 
 
 def rebuild(header: ModelHeader, arrays: Arrays) -> Fitted:
@@ -119,8 +99,8 @@ class PackedModel:
     document: dict[str, Any]
     payload: bytes
 
-    def save(self, store: Store, name: str | None) -> Record:
-        return store.models.add(self.id, self.document, name, self.payload)
+    def save(self, store: Store, name: str | None, precondition: Precondition | None = None) -> Record:
+        return store.models.add(self.id, self.document, name, self.payload, precondition)
 
 
 def pack(
@@ -152,7 +132,20 @@ def pack(
         "n_parameters": fitted.n_parameters,
         "log_likelihood": fitted.log_likelihood,
     }
+    _check_loads(document, arrays)
     return PackedModel(context.new_id("model"), fitted, document, payload.getvalue())
+
+
+def _check_loads(document: dict[str, Any], arrays: Arrays) -> None:
+    """Nothing is stored that could not be read back, or exported as JSON."""
+    with suppress(InvalidInputError):
+        if all(np.isfinite(array).all() for array in arrays.values()):
+            rebuild(header_of(document), arrays)
+            return
+    raise InvalidInputError(
+        "extreme_values",
+        "Double precision cannot hold this model, so it was not stored. Rescale the columns and fit again.",
+    )
 
 
 def fit_notes(fitted: Fitted) -> list[Note]:

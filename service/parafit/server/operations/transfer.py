@@ -20,9 +20,8 @@ def export_model(context: Context, reference: str) -> dict[str, Any]:
     """A `ModelDocument` whose values are still arrays."""
     stored = open_model(context, reference)
     arrays = stored.fitted.arrays()
-    context.limits.check("reply_cells", sum(array.size for array in arrays.values()), "Numbers in the model")
     return {
-        **header_of(stored.record).model_dump(mode="json"),
+        **header_of(stored.record.document).model_dump(mode="json"),
         "name": stored.record.name,
         "arrays": [{"name": name, "shape": a.shape, "values": a.ravel()} for name, a in arrays.items()],
     }

@@ -1,7 +1,9 @@
 """Immutable records with names and versions."""
 
 import builtins
+import copy
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -10,14 +12,13 @@ import orjson
 import sqlalchemy as sa
 
 from parafit.errors import ConflictError, InvalidInputError, NotFoundError, quote
-from parafit.server.store.database import Connections
+from parafit.server.store.database import Connections, Database, Transaction
+from parafit.server.store.payloads import delete_payload, read_payload, write_payload
 from parafit.server.store.references import REFERENCE, Shortcut, query_values, resolving_query
-from parafit.server.store.tables import deleted_ids, payloads
+from parafit.server.store.tables import deleted_ids, versions
 
-_NEXT_VERSION = sa.text(
-    """INSERT INTO versions (collection, name, version) VALUES (:collection, :name, 1)
-    ON CONFLICT (collection, name) DO UPDATE SET version = versions.version + 1 RETURNING version"""
-)
+# Called as a record is added, while no version of its name can come or go. It raises to refuse.
+Precondition = Callable[["Collection"], None]
 
 
 @dataclass(frozen=True)
@@ -37,32 +38,43 @@ def _record(row: Any) -> Record:
 class Collection:
     """A reference is an id, a name (for its newest version) or `name@version`."""
 
-    def __init__(self, connections: Connections, table: sa.Table, noun: str, shortcut: Shortcut) -> None:
-        self._connections = connections
+    def __init__(self, database: Database, table: sa.Table, noun: str, shortcut: Shortcut) -> None:
+        self._database = database
+        self._connections: Connections = database
         self._table = table
         self._noun = noun
         self._shortcut = shortcut
         self._resolving = sa.text(resolving_query(table.name))
 
     def within(self, connections: Connections) -> "Collection":
-        return Collection(connections, self._table, self._noun, self._shortcut)
+        view = copy.copy(self)
+        view._connections = connections
+        return view
 
     def add(
-        self, id: str, document: dict[str, Any], name: str | None = None, payload: bytes | None = None
+        self,
+        id: str,
+        document: dict[str, Any],
+        name: str | None = None,
+        payload: bytes | None = None,
+        precondition: Precondition | None = None,
     ) -> Record:
         """Store the next version of `name`. If `id` is already there, that record is returned instead."""
         text = orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY).decode()
         with self._connections.write() as connection:
-            self._connections.lock(connection, id)
+            self._database.lock(connection, id)
             if (row := self._row(connection, id)) is None:
                 self._refuse_deleted(connection, id)
-                named = {"collection": self._table.name, "name": name}
-                version = 1 if name is None else connection.scalar(_NEXT_VERSION, named)
+                self._lock_name(connection, name)
+                if precondition is not None:
+                    precondition(self.within(Transaction(connection)))
+                self._database.require_room(len(text) + len(payload or b""))
+                version = 1 if name is None else self._next_version(connection, name)
                 values = {"id": id, "name": name, "version": version, "created_at": time.time()}
-                inserting = self._table.insert().returning(self._table)
-                row = connection.execute(inserting, {**values, "document": text}).one()
+                connection.execute(self._table.insert(), {**values, "document": text})
                 if payload is not None:
-                    connection.execute(payloads.insert(), {"id": id, "content": payload})
+                    write_payload(connection, id, payload)
+                row = self._row(connection, id)
         return _record(row)
 
     def has(self, id: str) -> bool:
@@ -75,10 +87,7 @@ class Collection:
 
     def payload(self, id: str) -> bytes:
         with self._connections.read() as connection:
-            content: bytes | None = connection.scalar(
-                sa.select(payloads.c.content).where(payloads.c.id == id)
-            )
-            if content is None:
+            if (content := read_payload(connection, id)) is None:
                 raise self._not_found(id)
         return content
 
@@ -115,13 +124,28 @@ class Collection:
     def delete(self, reference: str) -> Record:
         """Delete one version."""
         with self._connections.write() as connection:
+            self._lock_name(connection, self._get(connection, reference).name)
+            # The name may have come to mean another version during the wait.
             record = self._get(connection, reference)
             if not connection.execute(self._table.delete().where(self._table.c.id == record.id)).rowcount:
                 raise self._not_found(reference)
             connection.execute(deleted_ids.insert(), {"id": record.id, "deleted_at": time.time()})
-            connection.execute(payloads.delete().where(payloads.c.id == record.id))
+            delete_payload(connection, record.id)
         self._shortcut.forget()
         return record
+
+    def _lock_name(self, connection: sa.Connection, name: str | None) -> None:
+        if name is not None:
+            self._database.lock(connection, f"{self._table.name}/{name}")
+
+    def _next_version(self, connection: sa.Connection, name: str) -> int:
+        named = (versions.c.collection == self._table.name, versions.c.name == name)
+        last: int | None = connection.scalar(sa.select(versions.c.version).where(*named))
+        if last is None:
+            connection.execute(versions.insert().values(collection=self._table.name, name=name, version=1))
+            return 1
+        connection.execute(versions.update().where(*named).values(version=last + 1))
+        return last + 1
 
     def _refuse_deleted(self, connection: sa.Connection, id: str) -> None:
         if connection.scalar(sa.select(deleted_ids.c.id).where(deleted_ids.c.id == id)):
@@ -135,8 +159,10 @@ class Collection:
         return connection.execute(self._table.select().where(self._table.c.id == id)).first()
 
     def _get(self, connection: sa.Connection, reference: str) -> Record:
-        if (row := self._row(connection, self._resolve(connection, reference))) is None:
-            raise self._not_found(reference)
+        row = None
+        # The version that a name meant can be deleted between the two statements.
+        while row is None:
+            row = self._row(connection, self._resolve(connection, reference))
         return _record(row)
 
     def _resolve(self, connection: sa.Connection, reference: str) -> str:

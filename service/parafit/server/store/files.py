@@ -1,10 +1,10 @@
 """Data set files, in the data folder or a bucket, and local scratch space."""
 
 import os
+import secrets
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pyarrow import fs
@@ -27,7 +27,8 @@ class Files:
     def __init__(self, data_dir: Path) -> None:
         self.filesystem: fs.FileSystem = fs.LocalFileSystem()
         self._root = str(data_dir / "datasets")
-        self._scratch = data_dir / "scratch"
+        self._scratch, self._locks = data_dir / "scratch", data_dir / "locks"
+        self._locks.mkdir(exist_ok=True)
         self._scratch.mkdir(exist_ok=True)
 
     def folder(self, id: str) -> str:
@@ -69,22 +70,34 @@ class Files:
 
     def abandoned(self) -> Iterator[str]:
         """Remove scratch folders that nobody holds, and yield the data sets that were left half changed."""
-        with locked(self._scratch):
-            paths = list(self._scratch.iterdir())
-        for path in paths:
-            with suppress(BlockingIOError, FileNotFoundError), locked(path, wait=False):
+        for path in list(self._scratch.iterdir()):
+            with suppress(BlockingIOError, FileNotFoundError), self._lock(path.name):
                 if id := path.name.partition("~")[0]:
                     yield id
                 shutil.rmtree(path)
 
+    def check_usable(self) -> None:
+        """Raise, with the reason, if data sets could never be stored."""
+        for folder in (self._scratch, self._locks, Path(self._root)):
+            if folder.exists() and not os.access(folder, os.W_OK):
+                raise UnavailableError("bad_store", f"{folder} cannot be written")
+
     @contextmanager
     def _hold(self, id: str) -> Iterator[Path]:
-        with ExitStack() as stack:
-            # A sweep must not see the folder before it is locked.
-            with locked(self._scratch):
-                path = Path(tempfile.mkdtemp(prefix=f"{id}~", dir=self._scratch))
-                stack.enter_context(locked(path))
+        path = self._scratch / f"{id}~{secrets.token_hex(8)}"
+        # A sweep must not see the folder before it is locked.
+        with self._lock(path.name):
+            path.mkdir(mode=0o700)
             yield path
+
+    @contextmanager
+    def _lock(self, name: str) -> Iterator[None]:
+        """The lock is kept outside its folder, since NFS cannot remove a folder that holds an open file."""
+        with locked(self._locks / name, wait=False):
+            try:
+                yield
+            finally:
+                (self._locks / name).unlink(missing_ok=True)
 
 
 class BucketFiles(Files):
@@ -92,7 +105,20 @@ class BucketFiles(Files):
 
     def __init__(self, data_dir: Path, url: str) -> None:
         super().__init__(data_dir)
-        self.filesystem, self._root = fs.FileSystem.from_uri(url)
+        try:
+            self.filesystem, self._root = fs.FileSystem.from_uri(url)
+        except (OSError, ValueError) as error:
+            # The address can hold keys.
+            raise _bad_bucket(str(error).replace(url, "PARAFIT_BUCKET_URL")) from None
+
+    def check_usable(self) -> None:
+        probe = self.folder(f"probe-{secrets.token_hex(8)}")
+        try:
+            self.filesystem.open_output_stream(probe).close()
+            self.filesystem.open_input_file(probe).close()
+            self.filesystem.delete_file(probe)
+        except OSError as error:
+            raise _bad_bucket(str(error)) from None
 
     def put(self, id: str, files: Sequence[Path]) -> None:
         with _reaching_bucket():
@@ -111,6 +137,11 @@ class BucketFiles(Files):
     def remove(self, id: str) -> None:
         with _reaching_bucket():
             super().remove(id)
+
+
+def _bad_bucket(reason: str) -> UnavailableError:
+    hint = "it must exist and be writable, and a service on plain HTTP needs scheme=http"
+    return UnavailableError("bad_store", f"the bucket cannot be used ({hint}): {reason}")
 
 
 @contextmanager

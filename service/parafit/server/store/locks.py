@@ -1,18 +1,18 @@
-"""Locks on folders. The system releases them when their process dies, however it dies."""
+"""Locks on files. The system releases them when their process dies, however it dies."""
 
 import fcntl
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import FileIO
 from pathlib import Path
 
 
 @contextmanager
-def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
-    """Without `wait`, raises BlockingIOError if the lock is held."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        yield
-    finally:
-        os.close(descriptor)
+def locked(path: Path, *, wait: bool = True) -> Iterator[FileIO]:
+    """Without `wait`, raises BlockingIOError if the lock is held.
+
+    NFS shares a lock between machines only if it is on a regular file that is open for writing.
+    """
+    with path.open("ab", buffering=0) as file:
+        fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield file

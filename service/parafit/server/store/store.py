@@ -3,20 +3,25 @@
 import copy
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, TypeVar
 
 import sqlalchemy as sa
 
-from parafit.errors import ParafitError, UnavailableError
+from parafit.errors import NotFoundError, ParafitError, UnavailableError
 from parafit.server.store import tables
 from parafit.server.store.collection import Collection, Record
-from parafit.server.store.database import Connections, Database, Guarded, Postgres, Sqlite, Transaction
+from parafit.server.store.database import Connections, Database, Guarded, Transaction
 from parafit.server.store.files import BucketFiles, Files
 from parafit.server.store.idempotency import IdempotencyKeys
 from parafit.server.store.jobs import Jobs
+from parafit.server.store.postgres import Postgres
 from parafit.server.store.references import Briefly, Shortcut, UntilChanged
+from parafit.server.store.reserve import Reserve
+from parafit.server.store.sqlite import Sqlite
+
+Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +34,7 @@ class _NoDatasets:
     def read(self, *_: object, **__: object) -> NoReturn:
         raise ForbiddenError("forbidden", "This key cannot use stored data sets. Send the rows themselves.")
 
-    write = lock = read
+    write = read
 
 
 class Store:
@@ -39,11 +44,16 @@ class Store:
         """Open the store, creating or migrating it first."""
         data_dir = data_dir.expanduser().resolve()
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.files = BucketFiles(data_dir, bucket_url) if bucket_url else Files(data_dir)
-        self.database: Database = Postgres(database_url) if database_url else Sqlite(data_dir)
+        self._reserve = reserve = Reserve(data_dir)
+        self.files = reserve.lend(
+            lambda: BucketFiles(data_dir, bucket_url) if bucket_url else Files(data_dir)
+        )
+        self.database: Database = Postgres(database_url) if database_url else Sqlite(data_dir, reserve)
         with ExitStack() as resources:
             resources.callback(self.database.engine.dispose)
-            self.database.migrate()
+            self.database.check_usable()
+            reserve.lend(self.database.migrate)
+            reserve.restore()
             shortcut: Shortcut = Briefly()
             if isinstance(self.database, Sqlite):
                 connection = resources.enter_context(closing(self.database.connect(0)))
@@ -68,7 +78,7 @@ class Store:
     def transaction(self) -> Iterator[Self]:
         """A store whose writes all take effect together, or not at all. Keep it short."""
         with self._connections.write() as connection:
-            yield self._through(Transaction(self.database, connection))
+            yield self._through(Transaction(connection))
 
     def guarded(self, guard: Callable[[sa.Connection], None]) -> Self:
         """A store that calls `guard` first in each of its transactions. The guard raises to stop one."""
@@ -107,11 +117,25 @@ class Store:
             raise
 
     def delete_dataset(self, reference: str) -> Record:
-        id = self.datasets.resolve(reference)
-        with self.files.changing(id):
-            record = self.datasets.delete(id)
-            self._remove_unrecorded_files(id)
-        return record
+        def delete() -> Record:
+            while True:
+                id = self.datasets.resolve(reference)
+                # If another caller deletes this version first, a name goes on to the one before.
+                with self.files.changing(id), suppress(NotFoundError):
+                    record = self.datasets.delete(id)
+                    self._remove_unrecorded_files(id)
+                    return record
+
+        return self.freeing(delete)
+
+    def freeing(self, deletion: Callable[[], Result]) -> Result:
+        """Run a deletion so that it works on a full disk too, and give its room back."""
+        result = self._reserve.lend(deletion)
+        try:
+            self._reserve.lend(self.database.shrink)
+        except UnavailableError:
+            log.warning("The database could not give room back.", exc_info=True)
+        return result
 
     def tidy(self) -> None:
         """Remove what crashes and failures left behind. What cannot go now is left for the next call."""
@@ -131,4 +155,4 @@ class Store:
     def _locking(self, id: str) -> Iterator[Collection]:
         with self._connections.write() as connection:
             self.database.lock(connection, id)
-            yield self.datasets.within(Transaction(self.database, connection))
+            yield self.datasets.within(Transaction(connection))

@@ -32,6 +32,15 @@ payloads = sa.Table(
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
 
+# What follows the first piece of a large payload.
+payload_tails = sa.Table(
+    "payload_tails",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("start", sa.BigInteger, primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
 # The last version given out for each name. It outlives the records, so that no version is reused.
 versions = sa.Table(
     "versions",
@@ -50,14 +59,9 @@ job_states = sa.Table(
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("cancellable", sa.Boolean, nullable=False),
     sa.Column("outcome", sa.Text),
-)
-
-# The processes that run jobs. One that lets its lease expire is taken for lost.
-executors = sa.Table(
-    "executors",
-    metadata,
-    sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("expires_at", sa.Double, nullable=False),
+    # Which try holds a running job. Once its lease has ended, another may take the job.
+    sa.Column("holder", sa.Text),
+    sa.Column("lease_ends_at", sa.Double),
 )
 
 idempotency_keys = sa.Table(

@@ -50,4 +50,4 @@ def cancel_job(context: CurrentContext, job: JobId) -> Response:
 @router.delete("/{job}", status_code=204)
 def delete_job(context: CurrentContext, job: JobId) -> None:
     """Stop a job and forget it. A model or selection that it has stored stays."""
-    context.store.jobs.delete(job)
+    context.store.freeing(lambda: context.store.jobs.delete(job))

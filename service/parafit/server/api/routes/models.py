@@ -65,7 +65,7 @@ def get_model(context: CurrentContext, model: ModelReference, expand: Expand) ->
 @router.delete("/models/{model}", status_code=204)
 def delete_model(context: CurrentContext, model: ModelReference) -> None:
     """Delete one version of a model. Its name then means the newest version that is left."""
-    context.store.models.delete(model)
+    context.store.freeing(lambda: context.store.models.delete(model))
 
 
 @router.post("/models/{model}/update", status_code=201)

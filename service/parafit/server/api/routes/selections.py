@@ -35,4 +35,4 @@ def get_selection(context: CurrentContext, id: SelectionId) -> Selection:
 @router.delete("/model-selection/{id}", status_code=204)
 def delete_selection(context: CurrentContext, id: SelectionId) -> None:
     """Delete a report. The model that it chose stays."""
-    context.store.selections.delete(id)
+    context.store.freeing(lambda: context.store.selections.delete(id))
