@@ -22,6 +22,7 @@ class Column:
     whole: bool = False  # a number column in which no value has a fraction
     identifier: bool = False  # it names or counts the rows, so as a feature it would leak their order
     fault: str | None = None  # its first unreadable cell, with the row; raised when the column is used
+    slip: str | None = None  # a rare spelling of another label, with the row; raised when it is the target
 
 
 class Table(Protocol):

@@ -15,6 +15,7 @@ from parafit.server.operations.context import Context
 from parafit.server.schemas.datasets import Dataset, DatasetPage, RegisterRequest, UploadOptions
 from parafit.server.store import Record
 from parafit.tables.cells import EXACT_INTEGERS, Reading, to_text
+from parafit.tables.conventions import Conventions
 from parafit.tables.files.formats import open_file
 from parafit.tables.files.in_place import locate, open_in_place
 from parafit.tables.files.ingest import Typed, type_columns
@@ -22,7 +23,7 @@ from parafit.tables.files.source import ReadOptions, column_names
 from parafit.tables.stored import DataFile, ParquetTable, PartWriter
 from parafit.tables.table import Column, Table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MOST_FAULTS = 10
 
 
@@ -32,10 +33,9 @@ class Upload:
     filename: str
 
 
-def read_options(request: BaseModel, keep_rows: bool = False) -> ReadOptions:
-    return ReadOptions(
-        **request.model_dump(include={f.name for f in fields(ReadOptions)}), keep_rows=keep_rows
-    )
+def read_options(request: BaseModel) -> ReadOptions:
+    given = request.model_dump(include={field.name for field in fields(ReadOptions)})
+    return ReadOptions(**given)
 
 
 def store(context: Context, upload: Upload, request: UploadOptions) -> Dataset:
@@ -91,6 +91,12 @@ def open_table(context: Context, reference: str) -> Table:
     return ParquetTable(place.filesystem, document["folder"], files, columns, conversions)
 
 
+def conventions_of(context: Context, dataset_id: str | None) -> Conventions | None:
+    """How a data set's cells were read. Rows sent as JSON follow none."""
+    document = context.store.datasets.get(dataset_id).document if dataset_id else {}
+    return Conventions(**document["conventions"]) if "conventions" in document else None
+
+
 def _document(typed: Typed, files: list[DataFile]) -> dict[str, Any]:
     faults = [Note("unreadable_cell", column.fault) for column in typed.columns if column.fault]
     return {
@@ -100,6 +106,7 @@ def _document(typed: Typed, files: list[DataFile]) -> dict[str, Any]:
         "n_rows": sum(sum(file.part_sizes) for file in files),
         "notes": list(map(asdict, [*typed.notes, *faults[:_MOST_FAULTS]])),
         "read_as": typed.read_as,
+        "conventions": asdict(typed.conventions),
         "first_rows": list(map(list, zip(*map(_shown, typed.columns, typed.first_rows), strict=True))),
     }
 

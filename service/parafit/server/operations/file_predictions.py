@@ -1,7 +1,7 @@
 """Predicting the rows of a file, and answering with a file."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -38,11 +38,12 @@ def predict_file(
 ) -> PredictedFile:
     """The features are stored first, since the last row can change how the first must be read."""
     stored = open_model(context, reference)
-    predictor, reading = Predictor(stored, options), read_options(request, keep_rows=True)
+    predictor, wanted = Predictor(stored, options), {f.name: f.type for f in stored.features}
+    reading = replace(read_options(request), wanted=wanted, remembered=stored.conventions)
     source = open_file(upload.path, upload.filename, reading, context.limits)
     kept = _kept_places(source, request.keep)
     table = Spool(upload.path.parent)
-    typed = type_columns(source, reading, table.open, {f.name: f.type for f in stored.features})
+    typed = type_columns(source, reading, table.open)
     table.columns, writer = typed.columns, WRITERS[source.format]
     path = upload.path.with_name(f"predictions.{writer.extension}")
     answers = _answers(predictor.score_table(table), source, kept)

@@ -12,11 +12,13 @@ from parafit.errors import InvalidInputError, quote, quote_all
 from parafit.notes import Note, count
 from parafit.parallel import in_parallel
 from parafit.server.operations.context import Context
+from parafit.server.operations.datasets import conventions_of
 from parafit.server.operations.parts import Census, PartReader, code_groups
 from parafit.server.operations.sources import Source, open_source
 from parafit.server.operations.stored_models import StoredModel
 from parafit.server.schemas.data import Data
 from parafit.tables.arrays import Feature, find_columns, require_type
+from parafit.tables.conventions import Conventions
 from parafit.tables.table import Column
 
 # Up to this many numbers are kept in memory between passes. Larger data is read again for each.
@@ -32,6 +34,7 @@ class Training:
     n_sent: int  # rows in the user's table, usable or not
     dataset_id: str | None
     notes: Sequence[Note]
+    conventions: Conventions | None = None
 
 
 def training(context: Context, data: Data, classifies: bool | None) -> Training:
@@ -66,7 +69,7 @@ def training_like(context: Context, data: Data, stored: StoredModel) -> Training
     if data.x is None and data.target is None:
         data = data.model_copy(update={"target": stored.target})
     _require_target(data)
-    source = open_source(context, data, stored.features)
+    source = open_source(context, data, stored.features, stored.conventions)
     if not stored.fitted.classifies:
         return _training(context, data, source, None)
     target, expected = _target(source), pa.scalar(stored.fitted.classes[0]).type
@@ -100,6 +103,8 @@ def _require_target(data: Data) -> None:
 def _target(source: Source) -> Column:
     assert source.target is not None
     (target,) = find_columns(source.table, [source.target])
+    if target.slip:
+        raise InvalidInputError("invalid_cell", target.slip)
     if target.n_missing == sum(source.table.part_sizes):
         raise InvalidInputError(
             "no_rows", f"{quote(target.name)} has no values, so there is nothing to predict."
@@ -146,7 +151,8 @@ def _training(context: Context, data: Data, source: Source, label_type: pa.DataT
     weighted, grouped = source.weights is not None, source.groups is not None
     rows = Rows(load, np.array(counts), names, classes, weighted, grouped, run, context.report)
     notes = [*source.notes, *_incomplete(source, n_incomplete, n_sent)]
-    return Training(rows, source.features, data.target or "y", n_sent, source.dataset_id, notes)
+    conventions = conventions_of(context, source.dataset_id)
+    return Training(rows, source.features, data.target or "y", n_sent, source.dataset_id, notes, conventions)
 
 
 def _incomplete(source: Source, n_incomplete: int, n_sent: int) -> list[Note]:

@@ -44,16 +44,16 @@ def update(context: Context, reference: str, request: UpdateRequest) -> Model:
     def add_rows(old: StoredModel, precondition: Precondition) -> Model:
         data = training_like(context, request.data, old)
         fitted = old.fitted.update(data.rows, context.limits)
-        packed = pack(context, fitted, old.features, old.target, [*data.notes, *fit_notes(fitted)])
+        notes = [*data.notes, *fit_notes(fitted)]
+        packed = pack(context, fitted, old.features, old.target, notes, None, old.conventions)
         return publish(context, packed, old.record.name, precondition=precondition)
 
     return update_in_turn(context, reference, add_rows)
 
 
 def pack_trained(context: Context, fitted: Fitted, data: Training) -> PackedModel:
-    return pack(
-        context, fitted, data.features, data.target, [*data.notes, *fit_notes(fitted)], data.dataset_id
-    )
+    notes = [*data.notes, *fit_notes(fitted)]
+    return pack(context, fitted, data.features, data.target, notes, data.dataset_id, data.conventions)
 
 
 def publish(

@@ -48,7 +48,7 @@ class Predictor:
         return [Note(note.code, f"{count(n, 'row')} {note.message}") for note, n in self._counts.items() if n]
 
     def score_matrix(self, x: Floats, limits: Limits) -> Scores:
-        parts = split(x)
+        parts = split(self.stored.conventions.mask_matrix(x, self.stored.fitted.features))
         return self.score_whole(parts.__getitem__, [len(part) for part in parts], limits)
 
     def score_whole(self, read: Callable[[int], Floats], sizes: Sequence[int], limits: Limits) -> Scores:
@@ -115,7 +115,9 @@ def predict(context: Context, stored: StoredModel, request: PredictRequest) -> d
     if data.x is not None:
         scores = predictor.score_matrix(matrix_of(data, stored.features), context.limits)
     else:
-        table = table_of(context, data)
+        table = stored.conventions.mask_table(
+            table_of(context, data, {f.name: f.type for f in stored.features})
+        )
         check_table(table, data, stored.features)
         read = partial(read_matrix, table, stored.fitted.features)
         scores = predictor.score_whole(read, table.part_sizes, context.limits)

@@ -17,8 +17,9 @@ from parafit.server.operations.datasets import open_table
 from parafit.server.schemas.data import Data
 from parafit.tables import arrays, inline
 from parafit.tables.arrays import Feature
+from parafit.tables.conventions import NO_CONVENTIONS, Conventions
 from parafit.tables.records import table_from_records
-from parafit.tables.table import Table
+from parafit.tables.table import Table, Wanted
 
 
 @dataclass(frozen=True)
@@ -36,15 +37,23 @@ class Source:
     notes: Sequence[Note] = ()
 
 
-def open_source(context: Context, data: Data, like: Sequence[Feature] | None = None) -> Source:
-    """`like` is a model's features, where the rows must match them."""
+def open_source(
+    context: Context,
+    data: Data,
+    like: Sequence[Feature] | None = None,
+    conventions: Conventions = NO_CONVENTIONS,
+) -> Source:
+    """`like` is a model's features, where the rows must match them, and `conventions` its missing codes."""
     if data.x is not None:
-        return _from_lists(data, like, context.limits)
+        return _from_lists(data, like, context.limits, conventions)
     if data.dataset is not None:
         data = data.model_copy(update={"dataset": context.store.datasets.resolve(data.dataset)})
-    table = table_of(context, data)
     roles = (data.target, data.weight_column, data.group_column)
     taken = [name for name in roles if name is not None]
+    wanted: Wanted = {f.name: f.type for f in like} if like else dict.fromkeys(data.features or ())
+    table = conventions.mask_table(
+        table_of(context, data, {**dict.fromkeys(taken), **wanted} if wanted else None)
+    )
     arrays.find_columns(table, taken)
     notes: list[Note] = []
     if like is not None:
@@ -64,12 +73,12 @@ def open_source(context: Context, data: Data, like: Sequence[Feature] | None = N
     return Source(features, read, n_missing, table, *roles, data.dataset, notes)
 
 
-def table_of(context: Context, data: Data) -> Table:
+def table_of(context: Context, data: Data, wanted: Wanted | None = None) -> Table:
     if data.dataset is not None:
         return open_table(context, data.dataset)
     if not data.records:
         raise InvalidInputError("no_rows", "data.records is empty. Send at least one row.")
-    return table_from_records(data.records, context.limits)
+    return table_from_records(data.records, context.limits, wanted)
 
 
 def check_table(table: Table, data: Data, features: Sequence[Feature]) -> None:
@@ -110,8 +119,10 @@ def split(x: Floats) -> list[Floats]:
     return [x] if len(x) <= size else [x[at : at + size] for at in range(0, len(x), size)]
 
 
-def _from_lists(data: Data, like: Sequence[Feature] | None, limits: Limits) -> Source:
-    x = matrix_of(data, like)
+def _from_lists(
+    data: Data, like: Sequence[Feature] | None, limits: Limits, conventions: Conventions
+) -> Source:
+    x = conventions.mask_matrix(matrix_of(data, like), [feature.name for feature in like or ()])
     n, d = x.shape
     limits.check("features", d, "Features", "Send one list for each row, with fewer values in it.")
     lists: dict[str, Any] = {"data.y": data.y, "data.weights": data.weights, "data.groups": data.groups}

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from parafit.server.operations.families.base import Arrays, Fitted, Scores
 from parafit.server.schemas.models import FORMAT_VERSION, Model, ModelHeader, ModelSummary
 from parafit.server.store import Precondition, Record, Store
 from parafit.tables.arrays import Feature
+from parafit.tables.conventions import Conventions
 
 _FEWEST_ROWS_PER_PARAMETER = 10
 
@@ -45,6 +46,10 @@ class StoredModel:
     @cached_property
     def features(self) -> list[Feature]:
         return [Feature(**feature) for feature in self.record.document["features"]]
+
+    @cached_property
+    def conventions(self) -> Conventions:
+        return Conventions(**self.record.document.get("conventions") or {})
 
     @cached_property
     def labels(self) -> NDArray[np.object_]:
@@ -82,7 +87,7 @@ def open_model_now(context: Context, reference: str) -> StoredModel | None:
 
 
 def header_of(document: dict[str, Any]) -> ModelHeader:
-    return ModelHeader.model_validate({name: document[name] for name in ModelHeader.model_fields})
+    return ModelHeader.model_validate({name: document.get(name) for name in ModelHeader.model_fields})
 
 
 def rebuild(header: ModelHeader, arrays: Arrays) -> Fitted:
@@ -110,6 +115,7 @@ def pack(
     target: str,
     notes: Sequence[Note],
     dataset_id: str | None = None,
+    conventions: Conventions | None = None,
 ) -> PackedModel:
     remedy = "Check that the target is the right column."
     context.limits.check("label_length", _longest_label(fitted), "Characters in a label", remedy)
@@ -128,6 +134,7 @@ def pack(
         "classes": list(fitted.classes),
         "notes": [vars(note) for note in dict.fromkeys(notes)],
         "dataset_id": dataset_id,
+        "conventions": conventions and asdict(conventions.only([target, *(f.name for f in features)])),
         "n_rows": fitted.n_rows,
         "n_parameters": fitted.n_parameters,
         "log_likelihood": fitted.log_likelihood,

@@ -14,6 +14,7 @@ from parafit.server.operations.stored_models import header_of, open_model, pack,
 from parafit.server.schemas.models import FORMAT_VERSION, Model, ModelArray, ModelDocument
 from parafit.tables import inline
 from parafit.tables.arrays import Feature
+from parafit.tables.conventions import Conventions
 
 
 def export_model(context: Context, reference: str) -> dict[str, Any]:
@@ -44,7 +45,8 @@ def import_model(context: Context, document: ModelDocument, name: str | None) ->
     if len(set(map(type, classes))) > 1 or classes != sorted(set(classes)):
         raise _invalid("its classes are not distinct, sorted and of one type")
     notes = [Note(note.code, note.message) for note in document.notes]
-    packed = pack(context, rebuild(document, arrays), features, document.target, notes)
+    conventions = Conventions(**dict(document.conventions)) if document.conventions else None
+    packed = pack(context, rebuild(document, arrays), features, document.target, notes, None, conventions)
     return publish(context, packed, name or document.name)
 
 

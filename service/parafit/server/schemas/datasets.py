@@ -2,9 +2,9 @@
 
 import codecs
 import io
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from typing_extensions import TypeAliasType
 
 from parafit.errors import quote
@@ -32,10 +32,19 @@ def _separator(text: str) -> str:
 
 DecimalMark = TypeAliasType("DecimalMark", Literal[".", ","])
 DateOrder = TypeAliasType("DateOrder", Literal["dmy", "mdy"])
+BelowLimit = TypeAliasType("BelowLimit", Literal["half", "limit", "zero", "missing"])
 ColumnNames = Annotated[list[str], Field(max_length=10_000, fail_fast=True)]
 
 
-class _Typing(Request):
+class Conventions(Request):
+    """What the cells of a file mean."""
+
+    missing_values: Annotated[list[str], Field(max_length=100_000, fail_fast=True)] = Field(
+        default_factory=list
+    )
+    """What stands for a missing value, beside the usual marks: `-200`, or `glucose=0` for one column."""
+    below_limit: BelowLimit | None = None
+    """What `<0.05` counts as: `half` the limit, the `limit`, `zero` or `missing`."""
     decimal: DecimalMark | None = None
     """The decimal mark. The other one then groups thousands."""
     date_order: DateOrder | None = None
@@ -43,10 +52,18 @@ class _Typing(Request):
     text_columns: ColumnNames = Field(default_factory=list)
     """Columns to keep as the text that they hold, even `12` or `NA`."""
     number_columns: ColumnNames = Field(default_factory=list)
-    """Columns to read as numbers, even `007`."""
+    """Columns to read as numbers, even `007`, `4.5 f` or a `-999` far from the others."""
+    date_columns: ColumnNames = Field(default_factory=list)
+    """Columns to read as dates, even `45322`, `10.2022` or a Unix time."""
+
+    @model_validator(mode="after")
+    def _one_type_each(self) -> Self:
+        if both := set(self.date_columns) & {*self.text_columns, *self.number_columns}:
+            raise ValueError(f"{quote(min(both))} is in date_columns and in another list; name it in one")
+        return self
 
 
-class FileOptions(_Typing):
+class FileOptions(Conventions):
     """How to read a file. What is left out is found from the file."""
 
     # A form holds nothing but text.
@@ -58,6 +75,8 @@ class FileOptions(_Typing):
     """The character between cells, or `tab`."""
     header_row: Annotated[int, Field(ge=0, le=10_000)] | None = None
     """The row that names the columns, counted from 1 as a spreadsheet shows it. 0 if there is none."""
+    first_row: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    """The first row of data, counted in the same way. Whatever is above it, bar the header, is skipped."""
     sheet: str | None = None
     """The name of the workbook's sheet to read."""
 
@@ -78,7 +97,7 @@ class PredictFileOptions(FileOptions):
     """The options of a prediction request, as JSON: `{"level": 0.9}`."""
 
 
-class RegisterRequest(_Typing):
+class RegisterRequest(Conventions):
     """Parquet files to use where they are."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"uri": "file:///srv/data/sales"}]})
@@ -110,7 +129,8 @@ class ReadAs(Reply):
     """How the file was read. What does not apply to its format is null."""
 
     format: str
-    """`csv` (with any separator), `xlsx`, `parquet`, `arrow`, `arrow_stream`, `json` or `jsonl`."""
+    """`csv` (with any separator), `xlsx`, `xls`, `xlsb`, `ods`, `arff`, `parquet`, `arrow`, `arrow_stream`,
+    `json` or `jsonl`."""
     encoding: str | None = None
     """`utf-8-sig` is UTF-8 with a byte-order mark."""
     separator: str | None = None

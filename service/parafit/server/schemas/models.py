@@ -7,6 +7,7 @@ from typing_extensions import TypeAliasType
 
 from parafit.server.schemas.base import Count, Label, Name, Named, Note, Number, Page, Request
 from parafit.server.schemas.data import Data, Numbers
+from parafit.server.schemas.datasets import Conventions
 from parafit.server.schemas.gaussian import GaussianParameters, GaussianSpec, GivenGaussian
 from parafit.server.schemas.polynomial import PolynomialParameters, PolynomialSpec
 
@@ -143,6 +144,8 @@ class ModelHeader(Request):
     """A classifier's labels, sorted. Empty for a polynomial."""
     notes: Annotated[list[ModelNote], Field(max_length=1000, fail_fast=True)]
     """What was done to the data or the model while fitting."""
+    conventions: Conventions | None = None
+    """How the cells of its file were read, such as its missing codes. New rows are read in the same way."""
 
 
 class ModelDocument(ModelHeader):

@@ -4,11 +4,11 @@ The first rows suggest a reading for each column, and one pass converts the file
 pass meets a surprise are those columns surveyed in full, and the file converted again if a reading changes.
 """
 
-from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from itertools import chain
 from typing import Any
 
@@ -19,11 +19,13 @@ import pyarrow.compute as pc
 from parafit.errors import InvalidInputError, quote_all
 from parafit.notes import Note
 from parafit.tables.arrays import unknown_column
-from parafit.tables.cells import Reading
-from parafit.tables.files.source import Part, ReadOptions, Source, column_names, no_rows
+from parafit.tables.cells import CLOCKS, Reading, without_marks
+from parafit.tables.conventions import Conventions
+from parafit.tables.files.codes import find_codes
+from parafit.tables.files.source import Part, ReadOptions, Source, column_names, find_wanted, no_rows
 from parafit.tables.files.survey import Choice, Evidence, choose
 from parafit.tables.files.watch import Watch
-from parafit.tables.table import Column, Wanted
+from parafit.tables.table import Column, ColumnType
 
 # Opens, afresh for each pass, what takes the converted parts.
 Sink = Callable[[], AbstractContextManager[Callable[[pa.RecordBatch], None]]]
@@ -42,21 +44,70 @@ class Typed:
     first_rows: Sequence[pa.Array]  # by column
     read_as: Mapping[str, Any]
     notes: Sequence[Note]
+    conventions: Conventions
 
 
-def type_columns(source: Source, options: ReadOptions, sink: Sink, needed: Wanted | None = None) -> Typed:
-    """Convert every column, or only those `needed`: see `Wanted`."""
+def type_columns(source: Source, options: ReadOptions, sink: Sink) -> Typed:
+    """Convert every column, or only `options.wanted`: see `Wanted`, which says what is read as text."""
     names, notes = column_names(source.header)
     places = {name: place for place, name in enumerate(names)}
-    for name in (*options.text_columns, *options.number_columns):
-        if name not in places:
-            raise unknown_column(name, names)
-    reader = _Reader(source, options, _find_needed(needed, places) if needed else places, needed or {})
+    told = _told_types(options, places)
+    if options.wanted is not None:
+        places = find_wanted(options.wanted, names)
+        told = _told_types(options.remembered, None) | told
+        options = options.with_missing(options.remembered.missing_values)
+    reader = _Reader(source, options, places, told)
+    choice, watches = _settle(reader, sink)
+    amounts = [w for w in watches if w.reading.type == "number"]
+    amounts = [w for w in amounts if not (w.extremes.counts and w.tally.column().identifier)]
+    codes = find_codes({watch.name: watch.extremes for watch in amounts}, told)
+    if codes.found:
+        marked = {name: (*choice.readings[name].marks, *found) for name, found in codes.found.items()}
+        readings = {name: replace(choice.readings[name], marks=marks) for name, marks in marked.items()}
+        choice = replace(choice, readings={**choice.readings, **readings})
+        watches = reader.convert(choice, sink)
+    notes += codes.notes
+
+    columns: list[Column] = []
+    for watch in watches:
+        unnamed = not source.header[reader.places[watch.name]].strip()
+        column, remarks = watch.finish()
+        if options.keep_rows or not unnamed or column.n_missing < watch.tally.n_rows:
+            columns.append(column)
+            notes += remarks
+    if not columns:
+        raise no_rows()
+    if not options.keep_rows:
+        _refuse_sums(watches, columns)
+    if source.format not in ("csv", "arff"):
+        notes += _numbers_as_text(watches)
+    first_rows = [reader.first_rows[column.name] for column in columns]
+    read_as = {"format": source.format, **source.details}
+    read_as |= {"decimal": choice.decimal, "date_order": choice.date_order}
+    notes = [*source.notes, *reader.left_out, *notes][:_MOST_NOTES]
+    conventions = Conventions(**{field.name: getattr(options, field.name) for field in fields(Conventions)})
+    order = None if choice.date_order == "ymd" else choice.date_order
+    conventions = replace(conventions.with_missing(codes.entries), date_order=order)
+    return Typed(columns, choice.readings, first_rows, read_as, notes, conventions)
+
+
+def _told_types(conventions: Conventions, known: Collection[str] | None) -> dict[str, ColumnType]:
+    for name in conventions.named_columns():
+        if known is not None and name not in known:
+            raise unknown_column(name, known)
+    told: dict[str, ColumnType] = dict.fromkeys(conventions.number_columns, "number")
+    told.update(dict.fromkeys(conventions.text_columns, "text"))
+    told.update(dict.fromkeys(conventions.date_columns, "date"))
+    return told
+
+
+def _settle(reader: "_Reader", sink: Sink) -> tuple[Choice, list[Watch]]:
+    """The readings that suit every row, and the watches of the pass that converted the file with them."""
     evidence = reader.sample()
 
     def decide(surveyed: Sequence[str] = ()) -> Choice:
         evidence.update(reader.survey(surveyed))
-        return choose(evidence, options, source)
+        return choose(evidence, reader.options, reader.source)
 
     choice = decide()
     if choice.doubt:
@@ -71,45 +122,14 @@ def type_columns(source: Source, options: ReadOptions, sink: Sink, needed: Wante
             raise choice.doubt
         if choice.readings != first.readings:
             watches = reader.convert(choice, sink)
-
-    columns: list[Column] = []
-    for watch in watches:
-        unnamed = not source.header[reader.places[watch.name]].strip()
-        column, remarks = watch.finish()
-        if needed or not unnamed or column.n_missing < watch.tally.n_rows:
-            columns.append(column)
-            notes += remarks
-    if not columns:
-        raise no_rows()
-    if not options.keep_rows:
-        _refuse_sums(watches, columns)
-    if source.format != "csv":
-        notes += _numbers_as_text(watches, options)
-    first_rows = [reader.first_rows[column.name] for column in columns]
-    read_as = {"format": source.format, **source.details, "decimal": choice.decimal}
-    notes = [*source.notes, *reader.left_out, *notes][:_MOST_NOTES]
-    return Typed(columns, choice.readings, first_rows, read_as | {"date_order": choice.date_order}, notes)
-
-
-def _find_needed(needed: Collection[str], places: Mapping[str, int]) -> dict[str, int]:
-    """A later export may write a name in another case, which will do if only one column has it."""
-    others = defaultdict(list)
-    for name in places:
-        if name not in needed:
-            others[name.casefold()].append(name)
-    found = {}
-    for name in needed:
-        matches = [name] if name in places else others.pop(name.casefold(), [])
-        if len(matches) != 1:
-            raise unknown_column(name, places)
-        found[name] = places[matches[0]]
-    return found
+    return choice, watches
 
 
 def _unsure(watch: Watch, sample: Evidence, choice: Choice) -> bool:
     if watch.reading.type == "date" and watch.reading.date_order != choice.date_order:
         return True
-    return watch.surprised or (watch.reading.type == "text" and sample.counts["filled"] < _ENOUGH_CELLS)
+    few = sample.counts["filled"] < _ENOUGH_CELLS and sample.needed != "text"
+    return watch.surprised or (watch.reading.type == "text" and few)
 
 
 class _Reader:
@@ -118,9 +138,9 @@ class _Reader:
         source: Source,
         options: ReadOptions,
         places: Mapping[str, int],
-        needed: Wanted,
+        told: Mapping[str, ColumnType],
     ) -> None:
-        self.source, self.options, self.places, self.needed = source, options, places, needed
+        self.source, self.options, self.places, self.told = source, options, places, told
         self.left_out: dict[Note, None] = {}
         self.n_sampled = 0
         self._first_named = next((place for place, name in enumerate(source.header) if name.strip()), 0)
@@ -128,28 +148,28 @@ class _Reader:
         self._begun: Iterator[Part] | None = None  # the sample's pass, which the first conversion takes up
 
     def sample(self) -> dict[str, Evidence]:
-        evidence = {name: Evidence(name, self.needed.get(name)) for name in self.places}
+        evidence = self._blank_evidence(self.places)
         parts, seen = self.source.parts(), deque[Part]()
         for part in parts:
             seen.append(part)
             if len(part) > len(part.not_data):
                 for name, found in evidence.items():
-                    found.add(self._cells(part, name).slice(0, _SAMPLE_ROWS))
+                    found.add(without_marks(self._cells(part, name)[:_SAMPLE_ROWS], self.options.marks(name)))
                 self.n_sampled = min(len(part) - len(part.not_data), _SAMPLE_ROWS)
                 self._begun = chain((seen.popleft() for _ in range(len(seen))), parts)
                 return evidence
         raise no_rows()
 
     def survey(self, names: Sequence[str]) -> dict[str, Evidence]:
-        evidence = {name: Evidence(name, self.needed.get(name)) for name in names}
+        evidence = self._blank_evidence(names)
         for part in self.source.parts() if names else ():
             for name, found in evidence.items():
-                found.add(self._cells(part, name))
+                found.add(without_marks(self._cells(part, name), self.options.marks(name)))
         return evidence
 
     def convert(self, choice: Choice, sink: Sink) -> list[Watch]:
         watches = [
-            Watch(name, reading, choice.decimal_seen, self._holds_row_names(name))
+            Watch(name, reading, choice.decimal_seen, self._holds_row_names(name), self.options.keep_rows)
             for name, reading in choice.readings.items()
         ]
         parts, self._begun = self._begun or self.source.parts(), None
@@ -163,6 +183,10 @@ class _Reader:
                         self.first_rows = batch.take(np.arange(min(len(batch), _FIRST_ROWS)))
                     write(batch)
         return watches
+
+    def _blank_evidence(self, names: Iterable[str]) -> dict[str, Evidence]:
+        needed = self.options.wanted or dict.fromkeys(self.source.labels, "text")
+        return {name: Evidence(name, needed.get(name), self.told.get(name)) for name in names}
 
     def _holds_row_names(self, name: str) -> bool:
         """An unnamed column before all the named ones does."""
@@ -202,7 +226,9 @@ def _refuse_sums(watches: Sequence[Watch], columns: Sequence[Column]) -> None:
         )
 
 
-def _numbers_as_text(watches: Sequence[Watch], options: ReadOptions) -> list[Note]:
-    names = [w.name for w in watches if w.from_text and w.name not in options.number_columns]
+def _numbers_as_text(watches: Sequence[Watch]) -> list[Note]:
+    names = [
+        w.name for w in watches if w.from_text and not w.reading.any_flag and w.reading.unit not in CLOCKS
+    ]
     message = f"Read text in {quote_all(names)} as numbers. Name a column in `text_columns` to keep its text."
     return [Note("numbers_as_text", message)] if names else []

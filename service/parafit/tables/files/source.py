@@ -1,7 +1,8 @@
 """What every format is opened as: named columns of cells that are not typed yet."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -11,28 +12,37 @@ from parafit.errors import InvalidInputError, quote_all
 from parafit.limits import MIB
 from parafit.notes import Note
 from parafit.partition import part_size
-from parafit.tables.dates import DateOrder
+from parafit.tables.arrays import unknown_column
+from parafit.tables.conventions import Conventions
+from parafit.tables.table import Wanted
 
-Format = Literal["csv", "xlsx", "parquet", "arrow", "arrow_stream", "json", "jsonl"]
+Format = Literal[
+    "csv", "xlsx", "xls", "xlsb", "ods", "arff", "parquet", "arrow", "arrow_stream", "json", "jsonl"
+]
+WORKBOOKS = ("xlsx", "xls", "xlsb", "ods")
 
 # Long text would make a part of the usual number of rows too large.
 _PART_BYTES = 48 * MIB
 
 
 @dataclass(frozen=True)
-class ReadOptions:
+class ReadOptions(Conventions):
     """What the user settled. None leaves it to the file."""
 
     encoding: str | None = None
     separator: str | None = None
-    decimal: str | None = None
     header_row: int | None = None
+    first_row: int | None = None
     sheet: str | None = None
-    date_order: DateOrder | None = None
-    text_columns: Sequence[str] = ()
-    number_columns: Sequence[str] = ()
-    # For an answer that must line up with the file, rows that hold no data keep their places.
-    keep_rows: bool = False
+    # For a file that a model scores: its features, the columns to copy, and how its own file was read.
+    wanted: Wanted | None = None
+    keep: Sequence[str] = ()
+    remembered: Conventions = field(default_factory=Conventions)
+
+    @property
+    def keep_rows(self) -> bool:
+        """An answer must line up with the file, so rows that hold no data keep their places."""
+        return self.wanted is not None
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,7 @@ class Source:
     parts: Callable[[], Iterator[Part]]  # each call starts from the top
     details: Mapping[str, Any] = field(default_factory=dict)  # how it was read, by the names of the options
     notes: Sequence[Note] = ()
+    labels: Sequence[str] = ()  # columns that the file declares to be categories
 
 
 def column_names(header: Sequence[str]) -> tuple[list[str], list[Note]]:
@@ -68,6 +79,37 @@ def column_names(header: Sequence[str]) -> tuple[list[str], list[Note]]:
         names[name] = None
     message = f"Columns that repeat a name have their position added: {quote_all(renamed)}."
     return list(names), [Note("renamed_columns", message)] if renamed else []
+
+
+def find_wanted(wanted: Collection[str], names: Sequence[str]) -> dict[str, int]:
+    """Their places. A later export may write a name in another case, which will do if only one has it."""
+    places = {name: place for place, name in enumerate(names)}
+    others = defaultdict(list)
+    for name in places:
+        if name not in wanted:
+            others[loosely(name)].append(name)
+    found = {}
+    for name in wanted:
+        matches = [name] if name in places else others.pop(loosely(name), [])
+        if len(matches) != 1:
+            raise unknown_column(name, places)
+        found[name] = places[matches[0]]
+    return found
+
+
+def loosely(name: str) -> str:
+    """Without the case, or the mark of a header that is written as a comment."""
+    return " ".join(name.casefold().lstrip("#").split())
+
+
+def used_columns(header: Sequence[str], options: ReadOptions) -> dict[int, str]:
+    """By place, the names of the columns to read. For a model, those are its own and the ones to keep."""
+    if options.wanted is None or "*" in options.keep:
+        return dict(enumerate(header))
+    names = column_names(header)[0]
+    used = {*find_wanted(options.wanted, names).values()}
+    used |= {*find_wanted({*options.keep, *options.named_columns()}, names).values()}
+    return {place: names[place] for place in sorted(used)}
 
 
 def in_parts(batches: Iterable[pa.RecordBatch], hold: int = 0) -> Iterator[pa.RecordBatch]:

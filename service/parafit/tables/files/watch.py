@@ -1,24 +1,33 @@
 """Converting a column part by part, while looking out for cells that a sample did not foretell."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from parafit.errors import InvalidInputError, quote
-from parafit.notes import Note
+from parafit.notes import Note, count
 from parafit.tables.cells import (
+    ANY_FLAG,
+    CLOCKS,
     EXACT_INTEGERS,
     MISSING_TEXT,
     Reading,
     among,
+    are_bounds,
     convert,
     filled,
     floats,
+    without_marks,
     zero_padded,
 )
+from parafit.tables.dates import NUMBER_FORMS
+from parafit.tables.files.codes import Extremes
 from parafit.tables.table import Column
 from parafit.tables.tally import Tally, fault
 
@@ -27,19 +36,26 @@ _MOST_LABELS = 1_000
 # A spelling this many times rarer than its twin is a slip, not a class.
 _RARE = 5
 _MISSING_MARKS = [mark for mark in MISSING_TEXT if mark]
+_ROW_ONE = "Row 1 is the first row of data, not the header."
+_BELOW_LIMIT = {"half": "half the limit", "limit": "the limit", "zero": "zero"}
 
 
 class Watch:
-    def __init__(self, name: str, reading: Reading, decimal_seen: bool, row_names: bool) -> None:
+    def __init__(
+        self, name: str, reading: Reading, decimal_seen: bool, row_names: bool, scored: bool
+    ) -> None:
         self.name, self.reading = name, reading
         self.tally = Tally(name, reading.type, row_names)
         self.surprised = False  # a survey of every row might choose another reading
         self.from_text = False
         self.total, self.last = 0.0, np.nan
+        self.extremes = Extremes()
+        self._n_bounds, self._flagged = 0, ""
         self._decimal_seen = decimal_seen
         self._fault: str | None = None
         self._missing_mark: str | None = None
-        self._labels: Counter[str] | None = Counter() if reading == Reading("text") else None
+        labels = reading.type == "text" and not reading.exact and not scored
+        self._labels: Counter[str] | None = Counter() if labels else None
         self._first_rows: dict[str, int] = {}
 
     def convert(self, cells: pa.Array) -> pa.Array:
@@ -48,7 +64,9 @@ class Watch:
         self.tally.add(values)
         if bad is not None:
             self.surprised = True
-            self.tally.n_missing -= values.null_count - filled(cells).null_count
+            self.tally.n_missing -= (
+                values.null_count - filled(without_marks(cells, self.reading.marks)).null_count
+            )
             self._fault = self._fault or self._bad_cell(before + bad, cells[bad].cast(pa.string()).as_py())
         if self.reading.type == "number":
             self._watch_numbers(cells, values)
@@ -57,18 +75,29 @@ class Watch:
         return values
 
     def _bad_cell(self, row: int, cell: str) -> str:
-        wanted = {"number": "a finite number", "date": "a date", "boolean": "true or false"}[
-            self.reading.type
-        ]
-        option = {"number": "set `decimal`, ", "date": "set `date_order`, "}.get(self.reading.type, "")
-        remedy = f"Correct or empty the cell, {option}or name a column of labels in `text_columns`."
+        kind, labels = self.reading.type, "name a column of labels in `text_columns`"
+        if kind == "number" and are_bounds(pa.array([cell.strip()])).true_count:
+            if not re.search(r"\d", cell):
+                remedy = 'Write the limit, as in <0.05, or set `below_limit` to "zero" or "missing".'
+                return fault(self.name, row, cell, f"is below a detection limit that is not given. {remedy}")
+            if not self.reading.below_limit:
+                remedy = f'Set `below_limit` to "half", "limit", "zero" or "missing", or {labels}.'
+                return fault(self.name, row, cell, f"is beyond a detection limit. {remedy}")
+        wanted = {"number": "a finite number", "date": "a date", "boolean": "true or false"}[kind]
+        option = {"number": "set `decimal`, ", "date": "set `date_order`, "}.get(kind, "")
+        if kind == "number" and re.search(rf"\d{ANY_FLAG}", cell.strip()[-20:]):
+            option = "name the column in `number_columns` to drop flags after its numbers, "
+        remedy = f"Correct the cell, list it in `missing_values`, {option}or {labels}."
         return fault(self.name, row, cell, f"is not {wanted}. {remedy}")
 
     def _watch_numbers(self, cells: pa.Array, values: pa.Array) -> None:
         x = floats(values)
         self.last = values[-1].as_py() if len(values) and values[-1].is_valid else np.nan
+        if cells.type == pa.string():
+            self._watch_annotations(cells, values)
         if not len(x):
             return
+        self.extremes.add(x)
         with np.errstate(all="ignore"):
             self.total += float(x.sum(dtype=np.float64))
         is_text = cells.type == pa.string()
@@ -78,6 +107,17 @@ class Watch:
         if is_text and not self._decimal_seen and not self.surprised:
             text = cells.buffers()[2].to_pybytes()
             self.surprised = b"." in text or b"," in text
+
+    def _watch_annotations(self, cells: pa.Array, values: pa.Array) -> None:
+        if self.reading.below_limit:
+            self._n_bounds += are_bounds(pc.utf8_trim_whitespace(cells)).true_count
+        codes = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
+        # A look for spaces among the bytes spares a clean column the pattern.
+        spaced = len(codes) and codes.min() <= ord(" ")
+        if (spaced or self.reading.any_flag) and not (self._flagged or self.reading.unit):
+            text = pc.utf8_trim_whitespace(cells.filter(values.is_valid()))
+            flagged = text.filter(pc.match_substring_regex(text, rf"\d{ANY_FLAG}"))
+            self._flagged = flagged[0].as_py() if len(flagged) else ""
 
     def _watch_text(self, cells: pa.Array, values: pa.Array, before: int) -> None:
         if (
@@ -101,29 +141,41 @@ class Watch:
 
     def finish(self) -> tuple[Column, list[Note]]:
         self._refuse_subtotals()
-        notes, problem = [], self._fault
-        if self.reading.unit:
-            how = "as fractions, so 12% is 0.12" if self.reading.unit == "%" else "as plain numbers"
-            message = f"Read the amounts in {quote(self.reading.unit)} of {quote(self.name)} {how}."
-            notes.append(Note("unit_removed", message))
-        if self.reading.serial:
-            message = f"Took the numbers in {quote(self.name)} for dates, written like 45322 or 20240131."
-            notes.append(Note("serial_dates", f"{message} Name it in `number_columns` to keep the numbers."))
-        if self._missing_mark:
-            message = f"Took {quote(self._missing_mark)} in {quote(self.name)} for a missing value."
-            notes.append(Note("missing_marks", f"{message} Name the column in `text_columns` to keep it."))
+        notes, slip = list(self._how_it_was_read()), None
         for usual, other, rare in self._similar_labels():
-            if rare and not problem:
+            if rare and not slip:
                 remedy = "Correct it, or name the column in `text_columns` to keep both as labels."
-                looks = f"looks like a slip for {quote(usual)}. {remedy}"
-                problem = fault(self.name, self._first_rows[other], other, looks)
-            elif not rare and len(notes) < 3:
-                message = (
-                    f"{quote(usual)} and {quote(other)} in {quote(self.name)} count as different labels."
-                )
-                notes.append(Note("similar_labels", message))
-        problem = problem and f"{problem} Row 1 is the first row of data, not the header."
-        return self.tally.column(problem), notes
+                looks = f"looks like a slip for {quote(usual)}. {remedy} {_ROW_ONE}"
+                slip = fault(self.name, self._first_rows[other], other, looks)
+            if len(notes) < 3:
+                pair = f"{quote(usual)} and {quote(other)} in {quote(self.name)}"
+                notes.append(Note("similar_labels", f"{pair} look alike, but as classes they would differ."))
+        return replace(self.tally.column(self._fault and f"{self._fault} {_ROW_ONE}"), slip=slip), notes
+
+    def _how_it_was_read(self) -> Iterator[Note]:
+        name, unit, limits = quote(self.name), self.reading.unit, self.reading.below_limit
+        if self.reading.serial:
+            message = f"Took the numbers in {name} for dates, {NUMBER_FORMS[unit]}."
+            yield Note("serial_dates", f"{message} Name it in `number_columns` to keep the numbers.")
+        elif unit in CLOCKS:
+            yield Note("durations", f"Read the times in {name} as {unit}, and counted them in days.")
+        elif unit:
+            how = "as fractions, so 12% is 0.12" if unit == "%" else "as plain numbers"
+            yield Note("unit_removed", f"Read the amounts in {quote(unit)} of {name} {how}.")
+        if self._n_bounds and limits:
+            how = "as missing"
+            if limits != "missing":
+                how = f"as {_BELOW_LIMIT[limits]} if below it, and as the limit if above"
+            yield Note(
+                "detection_limits", f"Took {count(self._n_bounds, 'cell')} of {name} beyond a limit {how}."
+            )
+        if self._flagged:
+            yield Note(
+                "flags_removed", f"Dropped the flags after numbers in {name}, as in {quote(self._flagged)}."
+            )
+        if self._missing_mark:
+            message = f"Took {quote(self._missing_mark)} in {name} for a missing value."
+            yield Note("missing_marks", f"{message} Name the column in `text_columns` to keep it.")
 
     def _refuse_subtotals(self) -> None:
         """Sums inside the table would spoil every column. A common "Total" is a label like any other."""
