@@ -25,6 +25,9 @@ def main() -> None:
     if arguments.workers < 1:
         sys.exit("parafit: --workers should be at least 1.")
 
+    if sys.platform == "win32":
+        sys.exit("parafit: the service needs Linux, macOS or another POSIX system. Use WSL or the container.")
+
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
     from parafit.server.api.server import serve
 

@@ -63,7 +63,7 @@ def test_the_docs_load_only_from_the_service(client):
     links = re.findall(r'(?:src|href)="([^"]+)"', client.get("/docs").text)
     assert len(links) == 3
     for link in links:
-        assert link.startswith(str(client.base_url))
+        assert link.startswith("docs/")
         assert client.get(link).is_success
 
 

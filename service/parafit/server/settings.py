@@ -54,6 +54,7 @@ class Settings(BaseSettings):
     heavy_bytes: PositiveInt = 512 * MIB
     heavy_wait_seconds: NonNegativeFloat = 30
     stall_seconds: PositiveFloat = 60
+    least_body_rate: PositiveInt = 16_384
     drain_seconds: PositiveInt = 25
     concurrent_jobs: PositiveInt = 2
     job_lease_seconds: PositiveFloat = 15

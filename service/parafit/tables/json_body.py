@@ -21,6 +21,7 @@ _RECORDS = re.compile(rb'"records"\s*:\s*\[')
 _MOST_KEYS = 64
 # The keys under which rows of numbers can be found: in a request, or in a job's request.
 ROUTE_TO_ROWS: Mapping[str, Any] = {"data": {"x": None}, "request": {"data": {"x": None}}}
+_ROUTE_TO_VALUES: Mapping[str, Any] = {"arrays": {"values": None}}
 
 
 def parse_body(body: bytes, limits: Limits, route_to_rows: Mapping[str, Any] = ROUTE_TO_ROWS) -> Any:
@@ -36,6 +37,18 @@ def parse_body(body: bytes, limits: Limits, route_to_rows: Mapping[str, Any] = R
         return orjson.loads(body)
     except ValueError:
         return _leniently(body)
+
+
+def parse_model(body: bytes, limits: Limits) -> Any:
+    """An exported model, which may be larger than other bodies as long as that is for its arrays."""
+    if len(body) <= limits.body_bytes:
+        return parse_body(body, limits, _ROUTE_TO_VALUES)
+    n_containers = count_containers(body, limits)
+    n_values = body.count(b",") - limits.body_bytes // 2
+    limits.check("model_bytes", 8 * n_values, "Bytes in the model, at the least")
+    if (parsed := _with_arrays(body, n_containers, limits, _ROUTE_TO_VALUES)) is None:
+        limits.check("body_bytes", len(body), "Bytes in a body that is not an exported model")
+    return parsed
 
 
 def _leniently(body: bytes) -> Any:
@@ -66,7 +79,7 @@ def _with_arrays(body: bytes, n_containers: int, limits: Limits, route_to_rows: 
             return node
         if route:
             return [convert(item, route) for item in node]
-        if route is not None:
+        if route is not None or not node:
             return node.as_list()
         arrays.append(_rectangle(node))
         return arrays[-1]

@@ -1,4 +1,4 @@
-"""A bound on heavy requests, by their count and the size of their bodies."""
+"""A bound on heavy requests, by their count and the size of their bodies or replies."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -16,6 +16,10 @@ class Admission:
         self._running = self._bytes = self._waiting = 0
         self._line = asyncio.Lock()  # fair, so small requests never keep a large one out
         self._freed = asyncio.Event()
+
+    @property
+    def is_contended(self) -> bool:
+        return self._waiting > 0
 
     @asynccontextmanager
     async def place(self, size: int) -> AsyncIterator[None]:

@@ -13,6 +13,7 @@ from parafit.server.api.dependencies import context_of
 from parafit.server.api.problems import is_refusal
 
 MOST_KEY_BYTES = 255
+_QUOTED = re.compile(rb'"((?:[^"\\]|\\["\\])*)"')
 _BOUNDARY = re.compile(rb'boundary="?([^";]+)', re.IGNORECASE)
 
 
@@ -38,12 +39,16 @@ class Fingerprint:
 
 
 async def run_once(app: ASGIApp, headers: Headers, scope: Scope, receive: Receive, send: Send) -> None:
-    if not 0 < len(headers[b"idempotency-key"]) <= MOST_KEY_BYTES:
+    sent = headers[b"idempotency-key"]
+    # The standard writes a key in quotes, and most clients do not.
+    if quoted := _QUOTED.fullmatch(sent):
+        sent = re.sub(rb"\\(.)", rb"\1", quoted[1])
+    if not 0 < len(sent) <= MOST_KEY_BYTES:
         raise MalformedError(
             "invalid_idempotency_key", f"An Idempotency-Key has 1 to {MOST_KEY_BYTES} characters."
         )
     # Callers with different bearer keys cannot collide.
-    key = sha256(headers.get(b"authorization", b"") + b"\n" + headers[b"idempotency-key"]).hexdigest()
+    key = sha256(headers.get(b"authorization", b"") + b"\n" + sent).hexdigest()
     context = context_of(scope)
     keys = context.store.idempotency_keys
     scope["state"]["context"] = replace(context, seed=await run_in_threadpool(keys.seed, key))

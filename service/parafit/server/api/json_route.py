@@ -1,9 +1,9 @@
 """Routes whose JSON body is read by our parser rather than FastAPI's."""
 
 from collections.abc import Callable, Coroutine, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
-import orjson
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
@@ -12,9 +12,13 @@ from pydantic import BaseModel, ValidationError
 from starlette.types import Receive, Scope, Send
 
 from parafit.limits import Limits
-from parafit.server.api.bodies import read_body
+from parafit.server.api.bodies import IMPORT_PATH, read_body
 from parafit.server.api.dependencies import context_of
-from parafit.tables.json_body import ROUTE_TO_ROWS, parse_body
+from parafit.server.api.replies import array_response, large_array_response
+from parafit.server.api.work import find_model, run_by_weight, run_lightly
+from parafit.server.operations.stored_models import StoredModel
+from parafit.server.operations.weights import Weight
+from parafit.tables.json_body import ROUTE_TO_ROWS, parse_body, parse_model
 
 Body = TypeVar("Body", bound=BaseModel)
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
@@ -42,43 +46,51 @@ class _ParsedRequest(Request):
 class JsonRoute(APIRoute):
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()
+        parse = parse_model if self.path == IMPORT_PATH else parse_body
 
         async def parse_and_handle(request: Request) -> Response:
             body, limits = await request.body(), context_of(request.scope).limits
             if len(body) > _INLINE_BYTES:
-                parsed = await run_in_threadpool(parse_body, body, limits)
+                parsed = await run_in_threadpool(parse, body, limits)
             else:
-                parsed = parse_body(body, limits) if body else None
+                parsed = parse(body, limits) if body else None
             return await handle(_ParsedRequest(request, body, parsed))
 
         return parse_and_handle if self.body_field else handle
 
 
-class DirectRoute(APIRoute):
+Answer = Callable[[Callable[[Any], Response]], Response]  # given how to encode its JSON
+
+
+class PredictionRoute(APIRoute):
     """Skips FastAPI's injection and wrappers, which cost more than scoring a row."""
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["method"] == "POST":
-            response = await self.answer(scope, (await read_body(receive))["body"])
-            await response(scope, receive, send)
+        if scope["method"] != "POST":
+            return await super().handle(scope, receive, send)
+        body = (await read_body(receive))["body"]
+        stored = await find_model(context_of(scope), "@".join(scope["path_params"].values()))
+        if len(body) <= _INLINE_BYTES:
+            weight, answer = self.plan(scope, body, stored)
         else:
-            await super().handle(scope, receive, send)
+            weight, answer = await run_lightly(scope, partial(self.plan, scope, body, stored))
+        if weight.is_instant:
+            response = answer(array_response)
+        else:
+            response = await run_by_weight(scope, receive, weight, partial(answer, large_array_response))
+        return await response(scope, receive, send)
 
-    async def answer(self, scope: Scope, body: bytes) -> Response:
+    def plan(self, scope: Scope, body: bytes, stored: StoredModel) -> tuple[Weight, Answer]:
+        """Read the body, and return the work with its weight."""
         raise NotImplementedError
 
 
 def validate_body(
     schema: type[Body], body: bytes, limits: Limits, route_to_rows: Mapping[str, Any] = ROUTE_TO_ROWS
 ) -> Body:
-    """For a `DirectRoute`. It fails just as FastAPI would."""
+    """For a `PredictionRoute`. It fails just as FastAPI would."""
     try:
         return schema.model_validate(parse_body(body, limits, route_to_rows))
     except ValidationError as error:
         faults = [{**fault, "loc": ("body", *fault["loc"])} for fault in error.errors(include_url=False)]
         raise RequestValidationError(faults) from None
-
-
-def array_response(content: Any) -> Response:
-    """JSON straight from NumPy arrays, with null for NaN, skipping the Python floats that pydantic needs."""
-    return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")

@@ -1,42 +1,10 @@
-"""uvicorn's fast HTTP parser, with fewer packets, and mended for clients that offer an upgrade."""
+"""uvicorn's fast HTTP parser, mended for clients that offer an upgrade.
 
-import asyncio
-from typing import Any
+This is the one use of a library's private members, and the reason for the upper bound on uvicorn.
+"""
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
-
-_SMALL_BYTES = 16_384
-
-
-class _JoinedWrites:
-    """Sends a small reply's head and body together, since a send costs a tenth of a prediction."""
-
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport, self.is_closing = transport, transport.is_closing
-        self._soon = asyncio.get_running_loop().call_soon
-        self._held = b""
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
-
-    def write(self, data: bytes) -> None:
-        if len(self._held) + len(data) > _SMALL_BYTES:
-            self._flush()
-            self._transport.write(data)
-            return
-        if not self._held:
-            self._soon(self._flush)
-        self._held += data
-
-    def close(self) -> None:
-        self._flush()
-        self._transport.close()
-
-    def _flush(self) -> None:
-        held, self._held = self._held, b""
-        if held and not self.is_closing():
-            self._transport.write(held)
 
 
 class Http11Protocol(HttpToolsProtocol):
@@ -45,9 +13,6 @@ class Http11Protocol(HttpToolsProtocol):
     Java's standard client offers `Upgrade: h2c` with its first request. httptools takes what follows the
     headers for the new protocol, and so drops the body. Such a request is parsed again without the offer.
     """
-
-    def connection_made(self, transport: Any) -> None:
-        super().connection_made(_JoinedWrites(transport))  # type: ignore[arg-type]
 
     def _should_upgrade(self) -> bool:
         """Keeps uvicorn from starting on the request that the parser has cut short."""

@@ -69,10 +69,12 @@ def _listen(settings: Settings, host: str, port: int) -> socket.socket:
 def _open_store(settings: Settings) -> Store:
     """Creates or migrates the store before any worker starts."""
     try:
-        return Store(settings.data_dir, settings.database_url, settings.bucket_url)
+        store = Store(settings.data_dir, settings.database_url, settings.bucket_url)
+        store.files.check_usable()
+        return store
     except (UnavailableError, OSError, ValueError) as error:
         cause = error.__cause__ or error
-        reason = str(getattr(cause, "orig", cause)).splitlines()[0]
+        reason = str(getattr(cause, "orig", cause)).splitlines()[0].rstrip(".")
         raise UnavailableError(
             "bad_store",
             f"Cannot open the store: {reason}. Check PARAFIT_DATA_DIR, PARAFIT_DATABASE_URL and "

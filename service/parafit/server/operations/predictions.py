@@ -19,7 +19,7 @@ from parafit.server.operations.context import Context
 from parafit.server.operations.families.base import Fitted, Scores
 from parafit.server.operations.inputs import training_like
 from parafit.server.operations.sources import check_table, matrix_of, split, table_of
-from parafit.server.operations.stored_models import StoredModel, open_model, open_model_now
+from parafit.server.operations.stored_models import StoredModel, open_model
 from parafit.server.schemas.predictions import EvaluateRequest, Evaluation, PredictOptions, PredictRequest
 from parafit.tables.arrays import match_features, read_matrix
 from parafit.tables.table import Table
@@ -130,12 +130,6 @@ def predict(context: Context, stored: StoredModel, request: PredictRequest) -> d
         reply["predictions"] = labels_of(stored, scores).tolist()
     reply["notes"] = predictor.notes
     return reply
-
-
-def quick_model(context: Context, reference: str, body_bytes: int) -> StoredModel | None:
-    """The model, if it is at hand and scoring a body of this size takes about a millisecond at most."""
-    stored = open_model_now(context, reference)
-    return stored if stored and body_bytes * max(stored.fitted.n_parameters, 1000) <= 20_000_000 else None
 
 
 def labels_of(stored: StoredModel, scores: Scores) -> NDArray[np.object_]:

@@ -1,12 +1,14 @@
 """Rough costs of the requests whose bodies say little about their work: predictions and reads of a model."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from parafit.core.types import Floats
 from parafit.server.operations.stored_models import StoredModel
+from parafit.server.operations.tensors import as_floats, read_rows
+from parafit.server.schemas.inference import InferenceRequest
 from parafit.server.schemas.predictions import PredictRequest
 
 # Seconds for one number: in arithmetic, in a request or a reply, and as a Python object in a reply.
@@ -52,7 +54,12 @@ def of_prediction(stored: StoredModel, request: PredictRequest) -> Weight:
     return _of_rows(stored, n_rows, n_gappy, len(request.include or ()))
 
 
-def of_matrix(stored: StoredModel, x: Floats) -> Weight:
+def of_tensors(stored: StoredModel, request: InferenceRequest, binary: memoryview) -> Weight:
+    features = stored.fitted.features
+    most_rows = sum(math.prod(tensor.shape) for tensor in request.inputs) // len(features)
+    if (at_most := _of_rows(stored, most_rows, most_rows, 0)).is_instant:
+        return at_most
+    x = as_floats(read_rows(request.inputs, binary, features))
     return _of_rows(stored, len(x), int(np.isnan(x).any(axis=1).sum()), 0)
 
 

@@ -51,8 +51,11 @@ class Store:
         self.database: Database = Postgres(database_url) if database_url else Sqlite(data_dir, reserve)
         with ExitStack() as resources:
             resources.callback(self.database.engine.dispose)
-            self.database.check_usable()
-            reserve.lend(self.database.migrate)
+            try:
+                self.database.check_usable()
+                reserve.lend(self.database.migrate)
+            except sa.exc.DBAPIError as error:
+                raise UnavailableError("bad_store", "The database cannot be set up.") from error
             reserve.restore()
             shortcut: Shortcut = Briefly()
             if isinstance(self.database, Sqlite):

@@ -3,12 +3,14 @@
 from parafit.server.api.routes import (
     datasets,
     file_predictions,
+    health,
     inference,
     jobs,
     models,
     page,
     plots,
     predictions,
+    reference,
     selections,
     studies,
 )
@@ -26,5 +28,7 @@ ROUTERS = [
         jobs,
         inference,
         page,
+        health,
+        reference,
     )
 ]

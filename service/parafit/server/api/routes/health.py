@@ -5,6 +5,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from parafit.server.api.dependencies import CurrentContext
 from parafit.server.api.observer import render_metrics
+from parafit.server.api.readiness import require_ready
 from parafit.server.schemas.health import Health
 
 router = APIRouter(tags=["Health"])
@@ -13,9 +14,9 @@ _WELL = Health(status="ok", version=version("parafit"))
 
 
 @router.get("/health")
-def check_readiness(context: CurrentContext) -> Health:
+async def check_readiness(context: CurrentContext) -> Health:
     """Answers 200 when the service is ready, and 503 while its database is not."""
-    context.store.check()
+    await require_ready(context.store)
     return _WELL
 
 

@@ -1,20 +1,20 @@
 """The Open Inference Protocol (KServe V2) over REST."""
 
+from collections.abc import Callable
 from importlib.metadata import version as installed_version
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Response
-from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.types import Scope
 
 from parafit.errors import MalformedError, quote
 from parafit.server.api.dependencies import CurrentContext, context_of
-from parafit.server.api.json_route import DirectRoute, array_response, validate_body
-from parafit.server.api.problems import RefusedError
-from parafit.server.operations import inference
-from parafit.server.operations.predictions import quick_model
+from parafit.server.api.json_route import Answer, PredictionRoute, validate_body
+from parafit.server.api.readiness import require_ready
+from parafit.server.operations import inference, weights
 from parafit.server.operations.stored_models import StoredModel, open_model
+from parafit.server.operations.weights import Weight
 from parafit.server.schemas.inference import (
     InferenceRequest,
     InferenceResponse,
@@ -38,28 +38,25 @@ _SERVER = ServerMetadata(
 )
 
 
-class _InferRoute(DirectRoute):
-    async def answer(self, scope: Scope, body: bytes) -> Response:
-        context, reference = context_of(scope), "@".join(scope["path_params"].values())
-        if stored := quick_model(context, reference, len(body)):
-            return _answer(scope, body, stored)
-        return await run_in_threadpool(lambda: _answer(scope, body, open_model(context, reference)))
+class _InferRoute(PredictionRoute):
+    def plan(self, scope: Scope, body: bytes, stored: StoredModel) -> tuple[Weight, Answer]:
+        context, length = context_of(scope), _json_length(Headers(scope=scope), body)
+        tensors = validate_body(InferenceRequest, body[:length], context.limits, _ROUTE_TO_ROWS)
+        binary = memoryview(body)[length:]
 
+        def answer(encode: Callable[[Any], Response]) -> Response:
+            reply, chunks = inference.infer(context, stored, tensors, binary)
+            json = encode(reply)
+            if not chunks:
+                return json
+            headers = {_JSON_LENGTH: str(len(json.body))}
+            return Response(b"".join([json.body, *chunks]), headers=headers, media_type=_BINARY)
 
-def _answer(scope: Scope, body: bytes, stored: StoredModel) -> Response:
-    context, length = context_of(scope), _json_length(Headers(scope=scope), body)
-    tensors = validate_body(InferenceRequest, body[:length], context.limits, _ROUTE_TO_ROWS)
-    reply, chunks = inference.infer(context, stored, tensors, memoryview(body)[length:])
-    json = array_response(reply)
-    if not chunks:
-        return json
-    headers = {_JSON_LENGTH: str(len(json.body))}
-    return Response(b"".join([json.body, *chunks]), headers=headers, media_type=_BINARY)
+        weight = weights.UNKNOWN if "has_place" in scope else weights.of_tensors(stored, tensors, binary)
+        return weight, answer
 
 
 def _json_length(headers: Headers, body: bytes) -> int:
-    if headers.get("content-encoding", "identity") != "identity":
-        raise RefusedError(415, "unsupported_encoding", "The body is compressed. Send it as it is.")
     if (length := headers.get(_JSON_LENGTH)) is None:
         return len(body)
     if not (length.isdecimal() and len(length) < 20 and int(length) <= len(body)):
@@ -129,7 +126,7 @@ async def is_server_live() -> ServerLiveness:
 
 
 @router.get("/health/ready")
-def is_server_ready(context: CurrentContext) -> ServerReadiness:
+async def is_server_ready(context: CurrentContext) -> ServerReadiness:
     """Answers 200 when the service is ready, and 503 while its database is not."""
-    context.store.check()
+    await require_ready(context.store)
     return ServerReadiness(live=True, ready=True)

@@ -2,11 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 
 from parafit.server.api.dependencies import CurrentContext, Paging
-from parafit.server.api.json_route import JsonRoute, array_response
-from parafit.server.operations import models, transfer
+from parafit.server.api.json_route import JsonRoute
+from parafit.server.api.replies import JSON, large_array_response
+from parafit.server.api.work import find_model, run_by_weight
+from parafit.server.operations import models, transfer, weights
 from parafit.server.schemas.base import Name
 from parafit.server.schemas.models import (
     Expansion,
@@ -56,10 +58,17 @@ def import_model(
     return transfer.import_model(context, body, name)
 
 
-@router.get("/models/{model}")
-def get_model(context: CurrentContext, model: ModelReference, expand: Expand) -> Model:
+@router.get("/models/{model}", response_model=Model)
+async def get_model(
+    request: Request, context: CurrentContext, model: ModelReference, expand: Expand
+) -> Response:
     """Read a model with its parameters."""
-    return models.read(context, model, expand)
+    stored = await find_model(context, model)
+
+    def read() -> Response:
+        return Response(models.read(context, stored.id, expand).model_dump_json(), media_type=JSON)
+
+    return await run_by_weight(request.scope, request.receive, weights.of_parameters(stored, expand), read)
 
 
 @router.delete("/models/{model}", status_code=204)
@@ -75,6 +84,11 @@ def update_model(context: CurrentContext, model: ModelReference, body: UpdateReq
 
 
 @router.get("/models/{model}/export", response_model=ModelDocument)
-def export_model(context: CurrentContext, model: ModelReference) -> Response:
+async def export_model(request: Request, context: CurrentContext, model: ModelReference) -> Response:
     """Get a model as a self-contained document, for `POST /models/import`."""
-    return array_response(transfer.export_model(context, model))
+    stored = await find_model(context, model)
+
+    def export() -> Response:
+        return large_array_response(transfer.export_model(context, stored.id))
+
+    return await run_by_weight(request.scope, request.receive, weights.of_export(stored), export)
