@@ -11,11 +11,11 @@ from parafit.core.rows import Block, Rows
 from parafit.core.selection import plans
 from parafit.core.selection.ranking import rank
 from parafit.limits import Limits
+from parafit.schemas.models import Spec
+from parafit.schemas.selection import Search
 from parafit.server.operations.families import FAMILIES
 from parafit.server.operations.predictions import Predictor
 from parafit.server.operations.stored_models import StoredModel
-from parafit.server.schemas.models import Spec
-from parafit.server.schemas.selection import Search
 
 LIMITS, SPEC, SEARCH = Limits(), TypeAdapter(Spec), TypeAdapter(Search)
 

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 from parafit.errors import InvalidInputError
+from parafit.schemas.gaussian import GaussianOptions, GaussianSpec, GivenGaussian
 from parafit.server.operations.families.gaussian import Gaussian
-from parafit.server.schemas.gaussian import GaussianOptions, GaussianSpec, GivenGaussian
 from tests.classifiers import (
     AWKWARD,
     EVERYTHING,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from parafit.server.schemas.models import FORMAT_VERSION
+from parafit.schemas.models import FORMAT_VERSION
 from tests.api.calls import post
 
 pytestmark = pytest.mark.parametrize(

@@ -11,12 +11,12 @@ from parafit.core.rows import Block, Rows
 from parafit.errors import InvalidInputError, quote, quote_all
 from parafit.notes import Note, count
 from parafit.parallel import in_parallel
+from parafit.schemas.data import Data
 from parafit.server.operations.context import Context
 from parafit.server.operations.datasets import conventions_of
 from parafit.server.operations.parts import Census, PartReader, code_groups
 from parafit.server.operations.sources import Source, open_source
 from parafit.server.operations.stored_models import StoredModel
-from parafit.server.schemas.data import Data
 from parafit.tables.arrays import Feature, find_columns, require_type
 from parafit.tables.conventions import Conventions
 from parafit.tables.table import Column

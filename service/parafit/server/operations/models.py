@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from parafit.schemas.models import FitRequest, Model, ModelPage, UpdateRequest
 from parafit.server.operations.context import Context
 from parafit.server.operations.families import FAMILIES
 from parafit.server.operations.families.base import Fitted
@@ -17,7 +18,6 @@ from parafit.server.operations.stored_models import (
     summarize,
 )
 from parafit.server.operations.updates import update_in_turn
-from parafit.server.schemas.models import FitRequest, Model, ModelPage, UpdateRequest
 from parafit.server.store import Precondition
 from parafit.tables.arrays import Feature
 

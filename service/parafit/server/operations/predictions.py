@@ -15,12 +15,12 @@ from parafit.limits import Limits
 from parafit.notes import Note, count
 from parafit.parallel import in_parallel
 from parafit.partition import part_size
+from parafit.schemas.predictions import EvaluateRequest, Evaluation, PredictOptions, PredictRequest
 from parafit.server.operations.context import Context
 from parafit.server.operations.families.base import Fitted, Scores
 from parafit.server.operations.inputs import training_like
 from parafit.server.operations.sources import check_table, matrix_of, split, table_of
 from parafit.server.operations.stored_models import StoredModel, open_model
-from parafit.server.schemas.predictions import EvaluateRequest, Evaluation, PredictOptions, PredictRequest
 from parafit.tables.arrays import match_features, read_matrix
 from parafit.tables.table import Table
 

@@ -12,14 +12,8 @@ from parafit.core.types import Floats
 from parafit.errors import InvalidInputError, NotFoundError
 from parafit.limits import Limits
 from parafit.notes import Note, count
-from parafit.server.operations import models
-from parafit.server.operations.context import Context
-from parafit.server.operations.families import FAMILIES
-from parafit.server.operations.families.base import Fitted
-from parafit.server.operations.inputs import Training, training
-from parafit.server.operations.stored_models import describe
-from parafit.server.schemas.models import FORMAT_VERSION
-from parafit.server.schemas.selection import (
+from parafit.schemas.models import FORMAT_VERSION
+from parafit.schemas.selection import (
     Candidate,
     Selection,
     SelectionPage,
@@ -27,6 +21,12 @@ from parafit.server.schemas.selection import (
     SelectionSummary,
     Validation,
 )
+from parafit.server.operations import models
+from parafit.server.operations.context import Context
+from parafit.server.operations.families import FAMILIES
+from parafit.server.operations.families.base import Fitted
+from parafit.server.operations.inputs import Training, training
+from parafit.server.operations.stored_models import describe
 
 _MOST_LISTED = 50
 _HELD_OUT_FRACTION = 0.25

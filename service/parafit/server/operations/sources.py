@@ -12,9 +12,9 @@ from parafit.errors import InvalidInputError, quote, quote_all
 from parafit.limits import Limits
 from parafit.notes import Note, count
 from parafit.partition import part_size
+from parafit.schemas.data import Data
 from parafit.server.operations.context import Context
 from parafit.server.operations.datasets import open_table
-from parafit.server.schemas.data import Data
 from parafit.tables import arrays, inline
 from parafit.tables.arrays import Feature
 from parafit.tables.conventions import NO_CONVENTIONS, Conventions

@@ -13,10 +13,10 @@ from parafit.caching import cached_property
 from parafit.core.types import Floats
 from parafit.errors import InvalidInputError
 from parafit.notes import Note
+from parafit.schemas.models import FORMAT_VERSION, Model, ModelHeader, ModelSummary
 from parafit.server.operations.context import Context
 from parafit.server.operations.families import FAMILIES
 from parafit.server.operations.families.base import Arrays, Fitted, Scores
-from parafit.server.schemas.models import FORMAT_VERSION, Model, ModelHeader, ModelSummary
 from parafit.server.store import Precondition, Record, Store
 from parafit.tables.arrays import Feature
 from parafit.tables.conventions import Conventions

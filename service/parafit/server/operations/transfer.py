@@ -8,10 +8,10 @@ import numpy as np
 from parafit.core.types import Floats
 from parafit.errors import InvalidInputError, quote
 from parafit.notes import Note
+from parafit.schemas.models import FORMAT_VERSION, Model, ModelArray, ModelDocument
 from parafit.server.operations.context import Context
 from parafit.server.operations.models import publish
 from parafit.server.operations.stored_models import header_of, open_model, pack, rebuild
-from parafit.server.schemas.models import FORMAT_VERSION, Model, ModelArray, ModelDocument
 from parafit.tables import inline
 from parafit.tables.arrays import Feature
 from parafit.tables.conventions import Conventions

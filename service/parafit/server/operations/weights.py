@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from parafit.schemas.predictions import PredictRequest
 from parafit.server.operations.stored_models import StoredModel
 from parafit.server.operations.tensors import as_floats, read_rows
 from parafit.server.schemas.inference import InferenceRequest
-from parafit.server.schemas.predictions import PredictRequest
 
 # Seconds for one number: in arithmetic, in a request or a reply, and as a Python object in a reply.
 _ARITHMETIC, _TEXT, _OBJECT = 1e-10, 1e-7, 3e-7

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from typing_extensions import TypeAliasType
 
 from parafit.errors import quote
-from parafit.server.schemas.base import Count, Name, Named, Note, Page, Reply, Request
+from parafit.schemas.base import Count, Name, Named, Note, Page, Reply, Request
 
 _NOT_FOR_FILES = ("idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape")
 

@@ -1,6 +1,6 @@
 """Liveness and readiness."""
 
-from parafit.server.schemas.base import Reply
+from parafit.schemas.base import Reply
 
 
 class Health(Reply):

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, model_validator
 from typing_extensions import TypeAliasType
 
-from parafit.server.schemas.base import Count, Reply, Request
-from parafit.server.schemas.data import Values
+from parafit.schemas.base import Count, Reply, Request
+from parafit.schemas.data import Values
 
 Datatype = TypeAliasType(
     "Datatype",

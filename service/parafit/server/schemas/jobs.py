@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 from typing_extensions import TypeAliasType
 
-from parafit.server.schemas.base import Number, Page, Request, Stored
-from parafit.server.schemas.models import FitRequest, Model
+from parafit.schemas.base import Number, Page, Request, Stored
+from parafit.schemas.models import FitRequest, Model
+from parafit.schemas.selection import Selection, SelectionRequest
 from parafit.server.schemas.problems import Problem
-from parafit.server.schemas.selection import Selection, SelectionRequest
 from parafit.server.schemas.studies import (
     BiasVariance,
     BiasVarianceRequest,

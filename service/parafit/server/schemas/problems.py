@@ -1,6 +1,6 @@
 """Errors, as RFC 9457 problem details."""
 
-from parafit.server.schemas.base import Reply
+from parafit.schemas.base import Reply
 
 
 class Problem(Reply):

@@ -4,13 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
 
-from parafit.server.api.dependencies import CurrentContext, Paging
-from parafit.server.api.json_route import JsonRoute
-from parafit.server.api.replies import JSON, large_array_response
-from parafit.server.api.work import find_model, run_by_weight
-from parafit.server.operations import models, transfer, weights
-from parafit.server.schemas.base import Name
-from parafit.server.schemas.models import (
+from parafit.schemas.base import Name
+from parafit.schemas.models import (
     Expansion,
     FitRequest,
     Model,
@@ -18,6 +13,11 @@ from parafit.server.schemas.models import (
     ModelPage,
     UpdateRequest,
 )
+from parafit.server.api.dependencies import CurrentContext, Paging
+from parafit.server.api.json_route import JsonRoute
+from parafit.server.api.replies import JSON, large_array_response
+from parafit.server.api.work import find_model, run_by_weight
+from parafit.server.operations import models, transfer, weights
 
 router = APIRouter(tags=["Models"], route_class=JsonRoute)
 

@@ -3,13 +3,13 @@
 from fastapi import APIRouter
 from starlette.types import Scope
 
+from parafit.schemas.predictions import EvaluateRequest, Evaluation, Prediction, PredictRequest
 from parafit.server.api.dependencies import CurrentContext, context_of
 from parafit.server.api.json_route import Answer, JsonRoute, PredictionRoute, validate_body
 from parafit.server.api.routes.models import ModelReference
 from parafit.server.operations import predictions, weights
 from parafit.server.operations.stored_models import StoredModel
 from parafit.server.operations.weights import Weight
-from parafit.server.schemas.predictions import EvaluateRequest, Evaluation, Prediction, PredictRequest
 
 router = APIRouter(tags=["Predictions"], route_class=JsonRoute)
 

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path
 
+from parafit.schemas.selection import Selection, SelectionPage, SelectionRequest
 from parafit.server.api.dependencies import CurrentContext, Paging
 from parafit.server.api.json_route import JsonRoute
 from parafit.server.operations import selection
-from parafit.server.schemas.selection import Selection, SelectionPage, SelectionRequest
 
 router = APIRouter(tags=["Selections"], route_class=JsonRoute)
 

@@ -30,10 +30,10 @@ from parafit.core.types import Floats, Label
 from parafit.errors import InvalidInputError, quote, quote_all
 from parafit.limits import Limits
 from parafit.notes import Note, count
+from parafit.schemas import gaussian as schemas
 from parafit.server.operations.families.base import Arrays, Evaluation, Fitted, Scores
 from parafit.server.operations.families.gaussian_parameters import describe
 from parafit.server.operations.families.gaussian_scores import UNDECIDED, score
-from parafit.server.schemas import gaussian as schemas
 
 _SIMPLER = "Use a shared or diagonal covariance, or fewer features."
 _LISTS = ("covariances", "estimators", "pooling", "shrinkage", "tails", "transform", "temperature")

@@ -10,7 +10,7 @@ from parafit.core.gaussian.model import Model
 from parafit.core.types import Floats
 from parafit.errors import InvalidInputError
 from parafit.limits import Limits
-from parafit.server.schemas.gaussian import Boundary, GaussianParameters, PowerTransform, Projection, Region
+from parafit.schemas.gaussian import Boundary, GaussianParameters, PowerTransform, Projection, Region
 
 
 @np.errstate(all="ignore")

@@ -22,13 +22,13 @@ from parafit.core.types import Floats, Label
 from parafit.errors import InvalidInputError, quote_all
 from parafit.limits import Limits
 from parafit.notes import Note, count
-from parafit.server.operations.families.base import Arrays, Evaluation, Fitted, Scores
-from parafit.server.schemas.polynomial import (
+from parafit.schemas.polynomial import (
     PolynomialOptions,
     PolynomialParameters,
     PolynomialSearch,
     PolynomialSpec,
 )
+from parafit.server.operations.families.base import Arrays, Evaluation, Fitted, Scores
 
 _OUTSIDE = Note("outside_training_range", "fell outside the range of the training rows, so may be far off.")
 _NO_INTERVAL = Note(

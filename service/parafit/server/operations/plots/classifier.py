@@ -8,6 +8,7 @@ from parafit.core.gaussian.density import log_density
 from parafit.core.gaussian.distances import slices
 from parafit.core.types import Bools, Floats, Ints
 from parafit.limits import Limits
+from parafit.schemas.gaussian import GaussianOptions
 from parafit.server.operations.families.base import Arrays
 from parafit.server.operations.families.gaussian import Gaussian
 from parafit.server.operations.families.gaussian_parameters import describe
@@ -18,7 +19,6 @@ from parafit.server.plots.class_line import LinePlot
 from parafit.server.plots.class_plane import PlanePlot
 from parafit.server.plots.classes import MOST_CLASSES, Classes, Points, label_text
 from parafit.server.plots.scales import Variable
-from parafit.server.schemas.gaussian import GaussianOptions
 
 _STYLED_AMONG_MANY = 8
 _LINE_REACH, _PLANE_REACH = 3.3, 2.2  # standard deviations of each class that are in view

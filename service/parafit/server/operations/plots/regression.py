@@ -4,12 +4,12 @@ import numpy as np
 
 from parafit.core.polynomial.model import Model
 from parafit.core.types import Floats
+from parafit.schemas.polynomial import PolynomialOptions
 from parafit.server.operations.families.polynomial import Polynomial
 from parafit.server.operations.plots.subject import Subject
 from parafit.server.operations.studies.specs import model_name
 from parafit.server.plots.regression import Curve, RegressionPlot
 from parafit.server.plots.scales import Variable
-from parafit.server.schemas.polynomial import PolynomialOptions
 
 _MOST_CURVES = 4
 _N_PLACES = 300

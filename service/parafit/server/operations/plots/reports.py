@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from parafit.core.types import Floats
+from parafit.schemas.data import Data
+from parafit.schemas.selection import Selection
 from parafit.server.operations import studies
 from parafit.server.operations.context import Context
 from parafit.server.operations.sources import table_of
@@ -16,8 +18,6 @@ from parafit.server.plots.learning_curve import LearningPlot
 from parafit.server.plots.normality import MOST_SHAPES, NormalityPlot, Shape
 from parafit.server.plots.scales import Variable
 from parafit.server.plots.selection import SelectionPlot
-from parafit.server.schemas.data import Data
-from parafit.server.schemas.selection import Selection
 from parafit.server.schemas.studies import (
     BiasVarianceRequest,
     EstimatorStudyRequest,

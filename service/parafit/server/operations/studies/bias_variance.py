@@ -19,6 +19,8 @@ from parafit.core.types import Floats
 from parafit.errors import InvalidInputError
 from parafit.limits import Limits
 from parafit.notes import Note, count
+from parafit.schemas.gaussian import GaussianSpec
+from parafit.schemas.polynomial import PolynomialSpec
 from parafit.server.operations.context import Context
 from parafit.server.operations.families.polynomial import core_spec
 from parafit.server.operations.studies import sizing
@@ -29,8 +31,6 @@ from parafit.server.operations.studies.specs import (
     model_name,
     training_for,
 )
-from parafit.server.schemas.gaussian import GaussianSpec
-from parafit.server.schemas.polynomial import PolynomialSpec
 from parafit.server.schemas.studies.bias_variance import (
     BiasVariance,
     BiasVarianceRequest,

@@ -6,8 +6,8 @@ import numpy as np
 
 from parafit.core.analysis.estimators import Errors, Prior, draw_rows, draw_summaries, estimation_errors
 from parafit.parallel import in_parallel
+from parafit.schemas.base import Note
 from parafit.server.operations.context import Context
-from parafit.server.schemas.base import Note
 from parafit.server.schemas.studies.estimators import (
     EstimatorPrior,
     EstimatorRow,

@@ -15,6 +15,9 @@ from parafit.core.types import Floats
 from parafit.errors import InvalidInputError
 from parafit.limits import Limits
 from parafit.notes import Note
+from parafit.schemas.gaussian import GaussianSpec
+from parafit.schemas.polynomial import PolynomialSpec
+from parafit.schemas.selection import Validation
 from parafit.server.operations.context import Context
 from parafit.server.operations.families import FAMILIES
 from parafit.server.operations.families.polynomial import core_spec
@@ -28,9 +31,6 @@ from parafit.server.operations.studies.specs import (
     step,
     training_for,
 )
-from parafit.server.schemas.gaussian import GaussianSpec
-from parafit.server.schemas.polynomial import PolynomialSpec
-from parafit.server.schemas.selection import Validation
 from parafit.server.schemas.studies.learning_curve import (
     LearningCurve,
     LearningCurveRequest,

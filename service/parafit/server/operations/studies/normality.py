@@ -15,6 +15,8 @@ from parafit.core.types import Floats, Label
 from parafit.errors import InvalidInputError
 from parafit.notes import Note, count
 from parafit.parallel import in_parallel
+from parafit.schemas.data import Data
+from parafit.schemas.selection import SelectionRequest
 from parafit.server.operations.context import Context
 from parafit.server.operations.families import FAMILIES
 from parafit.server.operations.families.base import Fitted
@@ -24,8 +26,6 @@ from parafit.server.operations.sources import open_source
 from parafit.server.operations.stored_models import open_model
 from parafit.server.operations.studies.specs import model_name
 from parafit.server.operations.studies.verdict import verdict, worst_departure
-from parafit.server.schemas.data import Data
-from parafit.server.schemas.selection import SelectionRequest
 from parafit.server.schemas.studies.normality import (
     Distribution,
     Histogram,

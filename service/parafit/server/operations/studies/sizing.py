@@ -13,9 +13,9 @@ from parafit.core.polynomial.terms import count_terms
 from parafit.core.rows import Rows
 from parafit.limits import Limits
 from parafit.notes import Note
+from parafit.schemas.models import Spec
 from parafit.server.operations.families import FAMILIES
 from parafit.server.operations.families.gaussian import core_spec
-from parafit.server.schemas.models import Spec
 
 _MOST_CELLS_HELD = 1 << 24
 _FEWEST_ROWS_SAMPLED = 1000

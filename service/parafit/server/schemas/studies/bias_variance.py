@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 from typing_extensions import TypeAliasType
 
-from parafit.server.schemas.base import Count, Note, Number, Reply, Request, Seed
-from parafit.server.schemas.data import Data
-from parafit.server.schemas.models import Spec
-from parafit.server.schemas.polynomial import Order
+from parafit.schemas.base import Count, Note, Number, Reply, Request, Seed
+from parafit.schemas.data import Data
+from parafit.schemas.models import Spec
+from parafit.schemas.polynomial import Order
 
 # Squares of these, and sums of the squares, stay finite.
 Moderate = Annotated[Number, Field(ge=-1e100, le=1e100)]

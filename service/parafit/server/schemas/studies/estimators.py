@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import ConfigDict, Field
 
-from parafit.server.schemas.base import Count, Note, Number, Reply, Request, Seed
+from parafit.schemas.base import Count, Note, Number, Reply, Request, Seed
 
 # The variance of an estimated variance is a fourth power, which must stay within range.
 Location = Annotated[Number, Field(ge=-1e50, le=1e50)]

@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
 
-from parafit.server.schemas.base import Count, Note, Number, Reply, Request
-from parafit.server.schemas.data import Data
-from parafit.server.schemas.models import Spec
-from parafit.server.schemas.selection import Metric, Validation
+from parafit.schemas.base import Count, Note, Number, Reply, Request
+from parafit.schemas.data import Data
+from parafit.schemas.models import Spec
+from parafit.schemas.selection import Metric, Validation
 
 _EXAMPLE: dict[str, Any] = {
     "data": {"x": [[x] for x in range(10)], "y": [0.1, 1.2, 1.9, 3.3, 3.8, 5.1, 6.2, 6.8, 8.1, 9.0]},

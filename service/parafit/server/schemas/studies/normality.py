@@ -4,9 +4,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from parafit.server.schemas.base import Count, Label, Note, Number, Reply, Request, Seed
-from parafit.server.schemas.data import Data
-from parafit.server.schemas.models import Spec
+from parafit.schemas.base import Count, Label, Note, Number, Reply, Request, Seed
+from parafit.schemas.data import Data
+from parafit.schemas.models import Spec
 
 _EXAMPLE: dict[str, Any] = {
     "data": {"x": [[x] for x in (1.1, 2.3, 2.9, 4.2, 5.0, 7.4, 8.1, 9.9)], "y": ["a"] * 4 + ["b"] * 4}

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 from typing_extensions import TypeAliasType
 
-from parafit.server.schemas.base import Count, Label, Name, Named, Note, Number, Page, Request
-from parafit.server.schemas.data import Data, Numbers
+from parafit.schemas.base import Count, Label, Name, Named, Note, Number, Page, Request
+from parafit.schemas.data import Data, Numbers
+from parafit.schemas.gaussian import GaussianParameters, GaussianSpec, GivenGaussian
+from parafit.schemas.polynomial import PolynomialParameters, PolynomialSpec
 from parafit.server.schemas.datasets import Conventions
-from parafit.server.schemas.gaussian import GaussianParameters, GaussianSpec, GivenGaussian
-from parafit.server.schemas.polynomial import PolynomialParameters, PolynomialSpec
 
 FORMAT_VERSION = 1
 

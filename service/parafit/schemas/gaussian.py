@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 from typing_extensions import TypeAliasType
 
-from parafit.server.schemas.base import Label, Number, Reply, Request
+from parafit.schemas.base import Label, Number, Reply, Request
 
 Covariance = TypeAliasType(
     "Covariance",

@@ -2,11 +2,11 @@
 
 from pydantic import ConfigDict
 
-from parafit.server.schemas.base import Count, Label, Note, Number, Reply, Request
-from parafit.server.schemas.data import Data
-from parafit.server.schemas.gaussian import GaussianOptions, GaussianOutputs
-from parafit.server.schemas.models import EXAMPLE_DATA
-from parafit.server.schemas.polynomial import PolynomialOptions, PolynomialOutputs
+from parafit.schemas.base import Count, Label, Note, Number, Reply, Request
+from parafit.schemas.data import Data
+from parafit.schemas.gaussian import GaussianOptions, GaussianOutputs
+from parafit.schemas.models import EXAMPLE_DATA
+from parafit.schemas.polynomial import PolynomialOptions, PolynomialOutputs
 
 
 class PredictOptions(PolynomialOptions, GaussianOptions):

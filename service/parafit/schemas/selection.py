@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 from typing_extensions import TypeAliasType
 
-from parafit.server.schemas.base import Count, Name, Note, Number, Page, Reply, Request, Seed, Stored
-from parafit.server.schemas.data import Data
-from parafit.server.schemas.gaussian import GaussianSearch
-from parafit.server.schemas.models import Model, Spec
-from parafit.server.schemas.polynomial import PolynomialSearch
+from parafit.schemas.base import Count, Name, Note, Number, Page, Reply, Request, Seed, Stored
+from parafit.schemas.data import Data
+from parafit.schemas.gaussian import GaussianSearch
+from parafit.schemas.models import Model, Spec
+from parafit.schemas.polynomial import PolynomialSearch
 
 Search = TypeAliasType("Search", Annotated[GaussianSearch | PolynomialSearch, Field(discriminator="kind")])
 ValidationMethod = TypeAliasType("ValidationMethod", Literal["kfold", "loo", "holdout", "time", "given"])

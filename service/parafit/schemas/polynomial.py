@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
-from parafit.server.schemas.base import Count, Number, Reply, Request, Seed
+from parafit.schemas.base import Count, Number, Reply, Request, Seed
 
 Order = Annotated[Count, Field(ge=0, le=100)]
 Ridge = Annotated[Number, Field(ge=0, le=1e100)]

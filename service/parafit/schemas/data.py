@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
 
-from parafit.server.schemas.base import Request
+from parafit.schemas.base import Request
 
 _NUMBER = {"type": "number", "format": "double"}
 _NUMBER_OR_NULL = {"anyOf": [_NUMBER, {"type": "null"}]}
