@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from parafit.limits import Limits
+from parafit.schemas.datasets import UploadOptions
 from parafit.schemas.models import FitRequest
 from parafit.schemas.predictions import PredictRequest
 from parafit.schemas.selection import SelectionRequest
@@ -16,7 +17,6 @@ from parafit.server.operations.context import Context
 from parafit.server.operations.plots import model_plot, reports
 from parafit.server.operations.stored_models import open_model
 from parafit.server.plots.sheet import render
-from parafit.server.schemas.datasets import UploadOptions
 
 
 class Studio:

@@ -7,9 +7,9 @@ from typing_extensions import TypeAliasType
 
 from parafit.schemas.base import Count, Label, Name, Named, Note, Number, Page, Request
 from parafit.schemas.data import Data, Numbers
+from parafit.schemas.datasets import Conventions
 from parafit.schemas.gaussian import GaussianParameters, GaussianSpec, GivenGaussian
 from parafit.schemas.polynomial import PolynomialParameters, PolynomialSpec
-from parafit.server.schemas.datasets import Conventions
 
 FORMAT_VERSION = 1
 

@@ -11,8 +11,8 @@ from pydantic import BaseModel
 
 from parafit.errors import ConflictError
 from parafit.notes import Note
+from parafit.schemas.datasets import Dataset, DatasetPage, RegisterRequest, UploadOptions
 from parafit.server.operations.context import Context
-from parafit.server.schemas.datasets import Dataset, DatasetPage, RegisterRequest, UploadOptions
 from parafit.server.store import Record
 from parafit.tables.cells import EXACT_INTEGERS, Reading, to_text
 from parafit.tables.conventions import Conventions

@@ -7,12 +7,12 @@ from pathlib import Path
 import pyarrow as pa
 
 from parafit.notes import Note
+from parafit.schemas.datasets import PredictFileOptions
 from parafit.schemas.predictions import PredictOptions
 from parafit.server.operations.context import Context
 from parafit.server.operations.datasets import Upload, read_options
 from parafit.server.operations.predictions import Predictor
 from parafit.server.operations.stored_models import open_model
-from parafit.server.schemas.datasets import PredictFileOptions
 from parafit.tables.arrays import unknown_column
 from parafit.tables.files.formats import open_file
 from parafit.tables.files.ingest import type_columns

@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, File, Path, Query, UploadFile
 
 from parafit.schemas.base import Name
+from parafit.schemas.datasets import Dataset, DatasetPage, RegisterRequest, UploadOptions
 from parafit.server.api.dependencies import CurrentContext, Paging
 from parafit.server.api.json_route import JsonRoute
 from parafit.server.api.uploads import UploadRoute, upload_of
 from parafit.server.operations import datasets
-from parafit.server.schemas.datasets import Dataset, DatasetPage, RegisterRequest, UploadOptions
 
 router = APIRouter(tags=["Datasets"], route_class=JsonRoute)
 

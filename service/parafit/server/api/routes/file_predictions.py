@@ -9,13 +9,13 @@ from fastapi.responses import FileResponse
 from pydantic import ValidationError
 
 from parafit.errors import InvalidInputError
+from parafit.schemas.datasets import PredictFileOptions
 from parafit.schemas.predictions import PredictOptions
 from parafit.server.api.dependencies import CurrentContext
 from parafit.server.api.routes.models import ModelReference
 from parafit.server.api.uploads import UploadRoute, upload_of
 from parafit.server.api.validation import describe
 from parafit.server.operations import file_predictions
-from parafit.server.schemas.datasets import PredictFileOptions
 from parafit.tables.files.writers import WRITERS
 
 router = APIRouter(tags=["Predictions"], route_class=UploadRoute)
