@@ -33,3 +33,4 @@ async def _page_request(
 
 CurrentContext = Annotated[Context, Depends(_current_context)]
 Paging = Annotated[PageRequest, Depends(_page_request)]
+NameSearch = Annotated[str | None, Query(description="List only names that hold this text, in any case.")]

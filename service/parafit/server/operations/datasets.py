@@ -67,8 +67,10 @@ def read(context: Context, reference: str) -> Dataset:
     return _reply(context.store.datasets.get(reference))
 
 
-def list_page(context: Context, limit: int, cursor: str | None, name: str | None) -> DatasetPage:
-    records, following = context.store.datasets.list(limit, cursor, name)
+def list_page(
+    context: Context, limit: int, cursor: str | None, name: str | None, search: str | None
+) -> DatasetPage:
+    records, following = context.store.datasets.list(limit, cursor, name, search)
     return DatasetPage(items=list(map(_reply, records)), next=following)
 
 

@@ -75,6 +75,8 @@ def read(context: Context, reference: str, expand: Sequence[str] = ()) -> Model:
     return describe(stored.record, stored.fitted.parameters(expand, context.limits))
 
 
-def list_page(context: Context, limit: int, cursor: str | None, name: str | None) -> ModelPage:
-    records, following = context.store.models.list(limit, cursor, name)
+def list_page(
+    context: Context, limit: int, cursor: str | None, name: str | None, search: str | None
+) -> ModelPage:
+    records, following = context.store.models.list(limit, cursor, name, search)
     return ModelPage(items=list(map(summarize, records)), next=following)

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from parafit.errors import ConflictError, InvalidInputError, NotFoundError, quote
 from parafit.server.store.database import Connections, Database, Transaction
 from parafit.server.store.payloads import delete_payload, read_payload, write_payload
-from parafit.server.store.references import REFERENCE, Shortcut, query_values, resolving_query
+from parafit.server.store.references import PART_OF_NAME, REFERENCE, Shortcut, query_values, resolving_query
 from parafit.server.store.tables import deleted_ids, versions
 
 # Called as a record is added, while no version of its name can come or go. It raises to refuse.
@@ -103,9 +103,9 @@ class Collection:
         return self._shortcut.get(reference)
 
     def list(
-        self, limit: int, cursor: str | None, name: str | None = None
+        self, limit: int, cursor: str | None, name: str | None = None, search: str | None = None
     ) -> tuple[builtins.list[Record], str | None]:
-        """A page, newest first, and the cursor of the next one."""
+        """A page, newest first, and the cursor of the next one. `search` is part of a name, in any case."""
         columns = self._table.c
         query = self._table.select().order_by(columns.position.desc()).limit(limit + 1)
         if cursor is not None:
@@ -116,6 +116,9 @@ class Collection:
             query = query.where(columns.position < int(cursor))
         if name is not None:
             query = query.where(columns.name == name if REFERENCE.fullmatch(name) else sa.false())
+        if search:
+            found = columns.name.icontains(search, autoescape=True)
+            query = query.where(found if PART_OF_NAME.fullmatch(search) else sa.false())
         with self._connections.read() as connection:
             rows = connection.execute(query).all()
         following = str(rows[limit - 1].position) if len(rows) > limit else None

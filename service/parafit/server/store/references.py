@@ -6,6 +6,7 @@ import threading
 from time import monotonic
 from typing import Protocol
 
+PART_OF_NAME = re.compile(r"[A-Za-z0-9._-]{1,100}")
 REFERENCE = re.compile(r"(?P<name>[A-Za-z0-9][A-Za-z0-9._-]{0,99})(?:@(?P<version>[0-9]{1,9}))?")
 
 

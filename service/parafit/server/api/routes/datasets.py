@@ -6,7 +6,7 @@ from fastapi import APIRouter, File, Path, Query, UploadFile
 
 from parafit.schemas.base import Name
 from parafit.schemas.datasets import Dataset, DatasetPage, RegisterRequest, UploadOptions
-from parafit.server.api.dependencies import CurrentContext, Paging
+from parafit.server.api.dependencies import CurrentContext, NameSearch, Paging
 from parafit.server.api.json_route import JsonRoute
 from parafit.server.api.uploads import UploadRoute, upload_of
 from parafit.server.operations import datasets
@@ -47,9 +47,10 @@ def list_datasets(
     context: CurrentContext,
     paging: Paging,
     name: Annotated[Name | None, Query(description="List only the versions of this name.")] = None,
+    search: NameSearch = None,
 ) -> DatasetPage:
     """List the data sets, newest first."""
-    return datasets.list_page(context, paging.limit, paging.cursor, name)
+    return datasets.list_page(context, paging.limit, paging.cursor, name, search)
 
 
 @router.get("/datasets/{dataset}")

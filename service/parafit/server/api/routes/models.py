@@ -13,7 +13,7 @@ from parafit.schemas.models import (
     ModelPage,
     UpdateRequest,
 )
-from parafit.server.api.dependencies import CurrentContext, Paging
+from parafit.server.api.dependencies import CurrentContext, NameSearch, Paging
 from parafit.server.api.json_route import JsonRoute
 from parafit.server.api.replies import JSON, large_array_response
 from parafit.server.api.work import find_model, run_by_weight
@@ -43,9 +43,10 @@ def list_models(
     context: CurrentContext,
     paging: Paging,
     name: Annotated[Name | None, Query(description="List only the versions of this name.")] = None,
+    search: NameSearch = None,
 ) -> ModelPage:
     """List the stored models, newest first."""
-    return models.list_page(context, paging.limit, paging.cursor, name)
+    return models.list_page(context, paging.limit, paging.cursor, name, search)
 
 
 @router.post("/models/import", status_code=201)
