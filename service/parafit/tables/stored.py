@@ -16,6 +16,8 @@ from parafit.tables.table import Column
 
 # A read may have to parse its file's footer, which grows with the parts in the file.
 _PARTS_A_FILE = 8
+# Nanoseconds, the default for the old INT96 type, reach only from 1677 to 2262.
+PARQUET_READING = {"coerce_int96_timestamp_unit": "us", "page_checksum_verification": True}
 Footers = dict[str, pq.FileMetaData]  # of the files read last, by path
 
 
@@ -54,8 +56,10 @@ class ParquetTable:
             cells = read_group(
                 self.filesystem, self.folder, file, group, [name for name, _ in chosen], self._footers
             )
-        except FileNotFoundError:
-            raise changed_files() from None
+        except OSError as error:
+            if isinstance(error, FileNotFoundError) or "checksum" in str(error):
+                raise changed_files() from None
+            raise
         return [convert(plain_cells(c), reading)[0] for c, (_, reading) in zip(cells, chosen, strict=True)]
 
 
@@ -67,7 +71,7 @@ def read_group(
         if file.n_bytes and stream.size() != file.n_bytes:
             raise changed_files()
         remote = filesystem.type_name != "local"
-        reader = pq.ParquetFile(stream, metadata=footers.get(file.path), pre_buffer=remote)
+        reader = pq.ParquetFile(stream, metadata=footers.get(file.path), pre_buffer=remote, **PARQUET_READING)
         if file.path not in footers and len(footers) > 2:
             footers.clear()
         footers[file.path] = reader.metadata

@@ -39,7 +39,7 @@ def predict_file(
     """The features are stored first, since the last row can change how the first must be read."""
     stored = open_model(context, reference)
     predictor, wanted = Predictor(stored, options), {f.name: f.type for f in stored.features}
-    reading = replace(read_options(request), wanted=wanted, remembered=stored.conventions)
+    reading = replace(read_options(request), wanted=wanted, keep=request.keep, remembered=stored.conventions)
     source = open_file(upload.path, upload.filename, reading, context.limits)
     kept = _kept_places(source, request.keep)
     table = Spool(upload.path.parent)
@@ -47,8 +47,8 @@ def predict_file(
     table.columns, writer = typed.columns, WRITERS[source.format]
     path = upload.path.with_name(f"predictions.{writer.extension}")
     answers = _answers(predictor.score_table(table), source, kept)
-    writer.write(path, next(answers), answers, typed.read_as)
-    n_rows, notes = sum(table.part_sizes), [*predictor.notes, *typed.notes]
+    written = writer.write(path, next(answers), answers, typed.read_as) or []
+    n_rows, notes = sum(table.part_sizes), [*predictor.notes, *written, *typed.notes]
     return PredictedFile(path, writer.media_type, stored.id, n_rows, predictor.n_unscored, notes)
 
 

@@ -13,27 +13,61 @@ from parafit.errors import quote
 from parafit.limits import Limits
 from parafit.partition import part_size
 from parafit.tables.cells import plain_cells
-from parafit.tables.files.source import Format, Part, Source, in_parts, no_rows, unreadable
+from parafit.tables.files.source import (
+    Format,
+    Part,
+    ReadOptions,
+    Source,
+    in_parts,
+    no_rows,
+    unreadable,
+    used_columns,
+)
+from parafit.tables.stored import PARQUET_READING
 
+_FEWEST_ROWS = 256
 _PACKED_MARKS = (0x184D2204, 0xFD2FB528)  # what LZ4 and Zstandard frames start with
 
 
-def open_parquet(path: Path, limits: Limits) -> Source:
+def open_parquet(path: Path, options: ReadOptions, limits: Limits) -> Source:
     with damage_refused("The Parquet file"):
         metadata = pq.read_metadata(path)
         _check_parquet(metadata, limits)
         schema = metadata.schema.to_arrow_schema()
+        used, shared = used_columns(schema.names, options), _delta_coded(metadata)
         # Left coded, a long text that repeats a million times can be measured before it is written out.
-        coded = [
-            field.name for field in schema if field.type in (pa.string(), pa.large_string(), pa.binary())
-        ]
+        texts = (pa.string(), pa.large_string(), pa.binary())
+        coded = [field.name for field in schema if field.type in texts and field.name not in shared]
+        written = schema.names
+    # Arrow picks columns by name, and takes a dot for a step into a nested one.
+    by_name = len(set(written)) == len(written) and not any(
+        pa.types.is_nested(field.type) for field in schema
+    )
+    names = [written[place] for place in used] if by_name and len(used) < len(written) else None
+    # A text that shares its start with the one before may be as long as all of its column's bytes.
+    most_rows = max(limits.whole_file_bytes // max(sum(shared.values()), 1), _FEWEST_ROWS)
 
     def batches() -> Iterator[pa.RecordBatch]:
-        options = {"read_dictionary": coded, "pre_buffer": False, "buffer_size": 1 << 16}
-        with pq.ParquetFile(path, metadata=metadata, **options) as file:
-            yield from file.iter_batches(part_size(len(schema)), use_threads=False)
+        how = {"read_dictionary": coded, "pre_buffer": False, "buffer_size": 1 << 16, **PARQUET_READING}
+        with pq.ParquetFile(path, metadata=metadata, **how) as file:
+            for batch in file.iter_batches(
+                min(part_size(len(used)), most_rows), columns=names, use_threads=False
+            ):
+                yield batch if names else batch.select(list(used))
 
-    return _source("parquet", schema, batches, limits)
+    return _source("parquet", list(used.values()), batches, limits)
+
+
+def _delta_coded(metadata: pq.FileMetaData) -> dict[str, int]:
+    """The columns of text that Arrow cannot leave coded, each with the bytes of its largest chunk."""
+    sizes: dict[str, int] = {}
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        for chunk in map(group.column, range(group.num_columns)):
+            if {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"} & set(chunk.encodings):
+                sizes[chunk.path_in_schema] = max(
+                    sizes.get(chunk.path_in_schema, 0), chunk.total_uncompressed_size
+                )
+    return sizes
 
 
 def _check_parquet(metadata: pq.FileMetaData, limits: Limits) -> None:
@@ -48,19 +82,22 @@ def unpacked_size(group: pq.RowGroupMetaData) -> int:
     return int(max(8 * n_values, group.total_byte_size))
 
 
-def open_arrow(path: Path, indexed: bool, limits: Limits) -> Source:
+def open_arrow(path: Path, indexed: bool, options: ReadOptions, limits: Limits) -> Source:
     """An IPC file, which ends with an index of its batches, or an IPC stream."""
     open_reader = pa.ipc.open_file if indexed else pa.ipc.open_stream
     with damage_refused("The Arrow file"), pa.OSFile(str(path)) as file:
         _check_batches(path, len(b"ARROW1\0\0") if indexed else 0, limits)
         schema = open_reader(file).schema
+        limits.check("columns", len(schema), "Columns")
+        used = used_columns(schema.names, options)
 
     def batches() -> Iterator[pa.RecordBatch]:
         with pa.OSFile(str(path)) as file:
             reader = open_reader(file)
-            yield from map(reader.get_batch, range(reader.num_record_batches)) if indexed else reader
+            for batch in map(reader.get_batch, range(reader.num_record_batches)) if indexed else reader:
+                yield batch.select(list(used))
 
-    return _source("arrow" if indexed else "arrow_stream", schema, batches, limits)
+    return _source("arrow" if indexed else "arrow_stream", list(used.values()), batches, limits)
 
 
 def _check_batches(path: Path, start: int, limits: Limits) -> None:
@@ -87,11 +124,8 @@ def damage_refused(what: str) -> Iterator[None]:
 
 
 def _source(
-    format: Format, schema: pa.Schema, batches: Callable[[], Iterable[pa.RecordBatch]], limits: Limits
+    format: Format, header: list[str], batches: Callable[[], Iterable[pa.RecordBatch]], limits: Limits
 ) -> Source:
-    limits.check("columns", len(schema), "Columns")
-    with damage_refused("The file"):
-        header = schema.names
     if not header:
         raise no_rows()
 
@@ -103,7 +137,7 @@ def _source(
             limits.check("unpacked_bytes", total + size, "Bytes in the unpacked file")
             for start in range(0, len(batch), part_size(len(header))):
                 rows = batch.slice(start, part_size(len(header)))
-                text = sum(map(_coded_text_bytes, rows.columns))
+                text = sum(map(_text_bytes, rows.columns))
                 limits.check("whole_file_bytes", text, "Bytes of text in one part of the file")
                 size += text
                 yield pa.record_batch(list(map(_decode, rows.columns)), header)
@@ -121,7 +155,9 @@ def _decode(cells: pa.Array) -> pa.Array:
     return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
 
 
-def _coded_text_bytes(cells: pa.Array) -> int:
+def _text_bytes(cells: pa.Array) -> int:
+    if cells.type in (pa.string(), pa.binary()):
+        return int(pc.sum(pc.binary_length(cells), min_count=0).as_py())
     if pa.types.is_dictionary(cells.type):
         with suppress(pa.ArrowNotImplementedError):
             return int(pc.sum(pc.binary_length(cells.dictionary).take(cells.indices), min_count=0).as_py())

@@ -2,12 +2,9 @@
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,58 +13,80 @@ from pyarrow import csv as arrow_csv
 
 from parafit.errors import InvalidInputError, quote
 from parafit.limits import MIB, Limits
-from parafit.tables.files.layout import SAMPLE_ROWS, Layout, blank_rows, body_parts, find_layout
-from parafit.tables.files.source import Part, ReadOptions, Source, unreadable
+from parafit.notes import Note, count
+from parafit.tables.files import dialect
+from parafit.tables.files.body import TRAILER_ROWS, blank_rows, body_parts, find_trailer
+from parafit.tables.files.layout import SAMPLE_ROWS, Layout, find_layout
+from parafit.tables.files.source import Part, ReadOptions, Source, loosely, no_rows, unreadable
 
-# In order of preference: a comma is the likeliest to be part of a cell.
-_SEPARATORS = "\t;|,"
 _LONGEST_LINE = MIB
+_MOST_COMMENTS = 10_000
+_TAIL_BYTES = 1 << 15
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
-_DECIMAL_COMMA = re.compile(r"\s*([-+]?[\d.]+(,\d+)?|[^,]*)\s*")
+_FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d+\s*")
 _QUOTES = "Check that every quote is closed, and that a quote inside a quoted cell is doubled."
 
 
 def open_delimited(path: Path, encoding: str, options: ReadOptions, limits: Limits) -> Source:
-    lines, sizes = _first_lines(path, options)
-    marked = bool(lines) and sizes[0] > len(lines[0].encode())
-    declared = _SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
-    separator = options.separator or (declared[1] if declared else _separator(lines))
-    if separator in '"\r\n\0' or not separator.isascii():
-        raise unreadable(f"{quote(separator)} cannot separate cells. Set `separator`.")
-    quoted = bool(lines) and lines[len(lines) // 2].startswith('"')
     try:
-        # Arrow takes a quote after a space for text, and a run of spaces for empty cells.
-        padded = separator == " " or any(
-            re.search(re.escape(separator) + ' +"[^"]+"', line) for line in lines
-        )
-        if padded:
-            path = _without_padding(path, separator)
-            lines, sizes = _first_lines(path, options)
-        if declared or (lines and lines[0].startswith("```")):
-            lines[0] = "\n"
-        reader = csv.reader(lines, delimiter=separator)
-        rows, ends = [], [0]
-        for row in reader:
-            rows.append(row)
-            ends.append(reader.line_num)
+        return _open(path, encoding, options, limits)
     except csv.Error:
         raise unreadable(f"A cell runs on for more than 128 kB. {_QUOTES}") from None
+
+
+def _open(path: Path, encoding: str, options: ReadOptions, limits: Limits) -> Source:
+    lines, sizes = _first_lines(path, options)
+    if not any(map(str.strip, lines)):
+        raise no_rows()
+    if encoding == "utf-8" and sizes[0] > len(lines[0].encode()):
+        encoding = "utf-8-sig"
+    declared = _SEPARATOR_LINE.fullmatch(lines[0])
+    if declared or lines[0].startswith("```"):
+        lines[0] = "\n"
+    n_comments = min(dialect.count_opening_comments(lines), (options.first_row or len(lines)) - 1)
+    comments, n_skipped = lines[:n_comments], max(n_comments, lines[0] == "\n")
+    separator = options.separator or (declared[1] if declared else _separator(lines, n_comments, options))
+    if separator in '"\r\n\0' or not separator.isascii():
+        raise unreadable(f"{quote(separator)} cannot separate cells. Set `separator`.")
+    written, n_later = ["\n"] * n_skipped + lines[n_skipped:], 0
+    # Arrow takes a quote after a space for text and a run of spaces for empty cells, and knows no comments.
+    padded = separator == " " or re.search(re.escape(separator) + ' +"[^"\n]+"', "".join(written)) is not None
+    is_comment = _later_comments(comments, written, separator)
+    if padded or is_comment:
+        path, n_later = _plain_copy(path, separator, n_skipped, padded, is_comment)
+        lines, sizes = _first_lines(path, options, n_skipped)
+    reader = csv.reader(["\n"] * n_skipped + lines[n_skipped:], delimiter=separator)
+    rows, ends = [], [0]
+    for row in reader:
+        rows.append(row)
+        ends.append(reader.line_num)
     limits.check("columns", max(map(len, rows), default=0), "Columns")
-    layout = find_layout(rows, options.header_row)
-    header, n_required = _header(rows, layout, separator, quoted)
-    start = sum(sizes[: ends[layout.first_row]])
-    body = _Body(path, start, separator, len(header), n_required, layout, options.keep_rows)
-    encoding = "utf-8-sig" if marked and encoding == "utf-8" else encoding
+    if separator == " ":
+        dialect.regroup_spaced(written, rows)
+    n_comments = n_later + sum(bool(line.strip()) for line in comments)
+    if named := _commented_header(comments, rows, separator, options.header_row):
+        rows[named[0]], n_comments = named[1], n_comments - 1
+
+    layout = find_layout(rows, options)
+    offsets = np.cumsum([0, *sizes])[ends]
+    start = int(offsets[layout.n_above])
+    end, notes = _table_end(path, start, separator, layout)
+    if n_comments:
+        notes.append(Note("comment_lines", f"Skipped {count(n_comments, 'line')} of comments."))
+    rows = rows[layout.n_above : np.searchsorted(offsets, end)]
+    header, n_required = _header(rows, layout, separator, written[len(written) // 2].startswith('"'))
+    body = _Body(path, start, end, separator, len(header), n_required, layout, options)
     details = {"encoding": encoding, "separator": separator, "header_row": layout.header_row}
-    return Source("csv", header, body.parts, details, layout.notes)
+    return Source("csv", header, body.parts, details, [*layout.notes, *notes])
 
 
-def _first_lines(path: Path, options: ReadOptions) -> tuple[list[str], list[int]]:
+def _first_lines(path: Path, options: ReadOptions, n_skipped: int = 0) -> tuple[list[str], list[int]]:
     """Enough lines to tell the dialect and layout, and the bytes that each takes."""
     lines: list[str] = []
-    above, length = options.header_row or 0, 0
+    above, length = max(options.header_row or 0, options.first_row or 0, n_skipped), 0
     with path.open(encoding="utf-8", newline="") as file:
-        for line in islice(iter(lambda: file.readline(_LONGEST_LINE), ""), above + SAMPLE_ROWS):
+        while len(lines) < above + SAMPLE_ROWS and (line := file.readline(_LONGEST_LINE)):
+            above += above == len(lines) < _MOST_COMMENTS and line.startswith(("#", "%"))
             lines.append(line)
             length += len(line)
             if len(line) == _LONGEST_LINE or length > 16 * MIB:
@@ -80,52 +99,91 @@ def _first_lines(path: Path, options: ReadOptions) -> tuple[list[str], list[int]
     return [line.removeprefix("\ufeff") for line in lines], sizes
 
 
-def _separator(lines: Sequence[str]) -> str:
-    """The one that splits the most lines alike. csv.Sniffer is misled by titles and by decimal commas."""
-    lines = [line for line in lines if line.strip()]
-
-    def agreement(separator: str) -> int:
-        try:
-            rows = csv.reader(map(str.strip, lines) if separator == " " else lines, **_dialect(separator))
-            widths = Counter(len(row) for row in rows if len(row) > 1)
-        except csv.Error:
-            return 0
-        return max(widths.values(), default=0)
-
-    best = max(_SEPARATORS, key=agreement)
-    if best == "," and "," not in lines[0] and all(map(_DECIMAL_COMMA.fullmatch, lines)):
-        return ";"  # one column, with decimal commas
-    if agreement(best):
-        return best
-    # A single column can hold spaces too, so every line must agree, bar the shorter header that R writes.
-    spaced = agreement(" ") == len(lines) or (agreement(" ") == len(lines) - 1 and '" "' in lines[0])
-    return " " if len(lines) > 1 and spaced else ","
+def _separator(lines: Sequence[str], n_comments: int, options: ReadOptions) -> str:
+    if [loosely(lines[0])] == list(map(loosely, options.wanted or ())) and "," not in lines[0]:
+        return ";" if any("," in line and '"' not in line for line in lines) else ","
+    lines = lines[max(n_comments, (options.header_row or options.first_row or 1) - 1) :] or lines
+    return dialect.find_separator([line for line in lines if not dialect.COMMENT.match(line)] or lines)
 
 
-def _dialect(separator: str) -> dict[str, Any]:
-    return {"delimiter": separator, "skipinitialspace": True}
+def _later_comments(
+    comments: Sequence[str], lines: Sequence[str], separator: str
+) -> Callable[[str], bool] | None:
+    """What tells a comment among the rows, if the file gives reason to expect any."""
+    marks = tuple({line.lstrip()[0] for line in comments if dialect.COMMENT.match(line)})
+    if len(comments) > 1 or (marks and separator == " "):
+        return lambda line: line.lstrip().startswith(marks) and dialect.COMMENT.match(line) is not None
+
+    def is_comment(line: str) -> bool:
+        return dialect.COMMENT.match(line) is not None and (separator == " " or separator not in line)
+
+    text = "".join(lines)
+    return is_comment if separator in text and '"' not in text and any(map(is_comment, lines)) else None
 
 
-def _without_padding(path: Path, separator: str) -> Path:
-    plain = path.with_suffix(".plain")
+def _plain_copy(
+    path: Path, separator: str, n_skipped: int, padded: bool, is_comment: Callable[[str], bool] | None
+) -> tuple[Path, int]:
+    """A copy with no padding, and an empty line for each comment; and how many were among the rows."""
+    plain, n_comments = path.with_suffix(".plain"), 0
+
+    def lines() -> Iterator[str]:
+        nonlocal n_comments
+        for at, line in enumerate(iter(lambda: file.readline(16 * _LONGEST_LINE), "")):
+            if at < n_skipped or (is_comment and is_comment(line)):
+                line, n_comments = "\n", n_comments + (at >= n_skipped)
+            yield line.replace("\t", " ").strip() + "\n" if separator == " " else line
+
     with (
         path.open(encoding="utf-8-sig", newline="") as file,
         plain.open("w", -1, "utf-8", newline="") as copy,
     ):
-        lines = (line.strip() + "\n" for line in file) if separator == " " else file
-        csv.writer(copy, delimiter=separator).writerows(csv.reader(lines, **_dialect(separator)))
-    return plain
+        if padded:
+            rows = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+            csv.writer(copy, delimiter=separator).writerows(rows)
+        else:
+            copy.writelines(lines())
+    return plain, n_comments
+
+
+def _commented_header(
+    comments: Sequence[str], rows: Sequence[Sequence[str]], separator: str, header_row: int | None
+) -> tuple[int, list[str]] | None:
+    if not comments or not (header_row is None or 0 < header_row <= len(comments)):
+        return None
+    found = dialect.header_in_comments(comments[:header_row], rows, separator)
+    if header_row is None or (found and found[0] == header_row - 1):
+        return found
+    return header_row - 1, dialect.split(comments[header_row - 1].lstrip("#% "), separator)
+
+
+def _table_end(path: Path, start: int, separator: str, layout: Layout) -> tuple[int, list[Note]]:
+    """The byte at which any trailer starts."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        cut = file.seek(max(start, size - _TAIL_BYTES)) > start
+        lines = file.read().splitlines(keepends=True)[cut:][-TRAILER_ROWS:]
+    # A line with an odd number of quotes may end a cell of many lines, so it counts as data.
+    rows = [
+        ["0"] if line.count(b'"') % 2 else dialect.split(line.decode(errors="replace"), separator)
+        for line in lines
+    ]
+    n_lines, notes = find_trailer(rows, layout)
+    return size - sum(map(len, lines[len(lines) - n_lines :])), notes
 
 
 def _header(rows: list[list[str]], layout: Layout, separator: str, quoted: bool) -> tuple[list[str], int]:
-    """The header, padded to the widest row, and how many cells a row must have."""
-    body = [row for row in rows[layout.first_row :] if any(map(str.strip, row))]
-    header = rows[layout.header_row - 1] if layout.header_row else [""] * len(body[0] if body else "")
+    """The header, padded to the widest of the body's rows, and how many cells a row must have."""
+    body = [row for row in rows if any(map(str.strip, row))]
+    header = list(layout.header) or [""] * len(body[0] if body else "")
     n_required = max((j for j, name in enumerate(header, 1) if name.strip()), default=len(header))
     longer = [row for row in body if any(map(str.strip, row[len(header) :]))]
-    row_names = {row[0] for row in longer if len(row) == len(header) + 1}
-    if body and len(row_names) == len(body) and quoted:
-        return ["", *header], n_required + 1  # R quotes its row names, and gives them no cell in the header
+    firsts = [row[0] for row in body if len(row) == len(header) + 1]
+    # R gives its row names no cell in the header. A stray decimal comma would also add a cell to each row.
+    if longer and len(set(firsts)) == len(body) and not any(map(_FRACTION.fullmatch, firsts)):
+        counted = len(firsts) > 3 and firsts == [str(number) for number in range(1, len(firsts) + 1)]
+        if quoted or separator != "," or (counted and any("." in cell for cell in longer[0])):
+            return ["", *header], n_required + 1
     if longer:
         raise _ragged(body.index(longer[0]) + 1, len(longer[0]), len(header), separator.join(longer[0]))
     return header + [""] * (max(map(len, body), default=0) - len(header)), n_required
@@ -135,7 +193,8 @@ def _ragged(row: int | str, n_cells: int | str, expected: int | str, text: str) 
     return InvalidInputError(
         "ragged_row",
         f"Row {row} has {n_cells} cells where the header has {expected}: {quote(text, 60)}. Put quotes round "
-        "cells that hold the separator and mend rows that are cut short, or set `separator` or `header_row`.",
+        "cells that hold the separator and mend rows that are cut short. If the table starts further down, "
+        "set `header_row` or `first_row`; if it is split wrongly, set `separator`.",
     )
 
 
@@ -143,27 +202,28 @@ def _ragged(row: int | str, n_cells: int | str, expected: int | str, text: str) 
 class _Body:
     path: Path
     start: int  # in bytes
+    end: int
     separator: str
     width: int
     n_required: int
     layout: Layout
-    keep_rows: bool
+    options: ReadOptions
 
     def parts(self) -> Iterator[Part]:
         before = 0
-        for part in body_parts(self._batches(), self.layout, self.keep_rows):
+        for part in body_parts(self._batches(), self.layout, self.options):
             self._refuse_swallowed_rows(part, before)
             self._refuse_short_rows(part, before)
-            before += len(part) - (0 if self.keep_rows else len(part.not_data))
+            before += len(part) - (0 if self.options.keep_rows else len(part.not_data))
             yield part
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
-        if self.start >= self.path.stat().st_size:
+        if self.start >= self.end or not self.width:
             return
         names = [str(j) for j in range(self.width)]
         block_size = min(max(4096 * self.width, MIB), 4 * MIB)
         with pa.OSFile(str(self.path)) as file:
-            stream = file.get_stream(self.start, file.size() - self.start)
+            stream = file.get_stream(self.start, self.end - self.start)
             try:
                 yield from arrow_csv.open_csv(
                     stream,

@@ -4,22 +4,28 @@ import gzip
 import re
 import shutil
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import charset_normalizer
 
+from parafit.errors import quote_all
 from parafit.limits import MIB, Limits
+from parafit.notes import Note
+from parafit.tables.files.archives import unzip, workbook_format
+from parafit.tables.files.arff import is_arff, open_arff
 from parafit.tables.files.columnar import open_arrow, open_parquet
 from parafit.tables.files.delimited import open_delimited
 from parafit.tables.files.json_files import open_json
 from parafit.tables.files.source import ReadOptions, Source, no_rows, unreadable
 from parafit.tables.files.workbook import open_workbook
 
-_FORMATS = "Send CSV, TSV, xlsx, Parquet, Arrow or JSON."
+_FORMATS = "Send CSV, TSV, a workbook, Parquet, Arrow, JSON or ARFF."
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _JSON_START = re.compile(r'\s*(\[\s*[{\[\]]|\{\s*["}\'])')
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+_ACCENTED = re.compile(r"[A-Za-z]{0,20}(?:[^\x00-\x7f][A-Za-z]{0,20}){1,10}")
 _NOT_READ = {
-    b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
     b"%PDF": "a PDF document",
     b"\x89PNG": "a picture",
     b"\xff\xd8\xff": "a picture",
@@ -34,25 +40,33 @@ def open_file(path: Path, filename: str, options: ReadOptions, limits: Limits) -
     """`path` lies in a scratch folder, which also takes any unpacked or decoded copy."""
     if _start(path).startswith(b"\x1f\x8b"):
         path, filename = _unpack(path, limits), filename.removesuffix(".gz")
+    elif _start(path).startswith(_ZIP) and not workbook_format(path):
+        path, filename = unzip(path, limits)
     start = _start(path)
     if not start:
         raise no_rows()
-    if start.startswith(b"PK\x03\x04"):
-        return open_workbook(path, options, limits)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        return open_workbook(path, "xls", options, limits)
+    if start.startswith(_ZIP):
+        if not (format := workbook_format(path)):
+            raise unreadable("The file is an archive within an archive. Unpack it first.")
+        return open_workbook(path, format, options, limits)
     if start.startswith(b"PAR1") and not start[4:5].decode("latin-1").isprintable():
-        return open_parquet(path, limits)
+        return open_parquet(path, options, limits)
     if start.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
-        return open_arrow(path, start.startswith(b"ARROW1"), limits)
+        return open_arrow(path, start.startswith(b"ARROW1"), options, limits)
     for mark, what in _NOT_READ.items():
         if start.startswith(mark):
             raise unreadable(f"The file is {what}. {_FORMATS}")
-    encoding = options.encoding or _encoding(path)
+    encoding, notes = (options.encoding, []) if options.encoding else _encoding(path)
     try:
         path = _as_utf8(path, encoding)
         named_json = filename.lower().endswith((".json", ".jsonl", ".ndjson"))
         if named_json or _JSON_START.match(_start(path).decode("utf-8-sig", "ignore")):
-            return open_json(path, encoding, limits)
-        return open_delimited(path, encoding, options, limits)
+            source = open_json(path, encoding, options, limits)
+        else:
+            source = (open_arff if is_arff(path) else open_delimited)(path, encoding, options, limits)
+        return replace(source, notes=[*notes, *source.notes])
     except UnicodeError:
         raise unreadable(f"The file is not {encoding} text. Name its encoding with `encoding`.") from None
 
@@ -74,7 +88,7 @@ def _unpack(path: Path, limits: Limits) -> Path:
     return unpacked
 
 
-def _encoding(path: Path) -> str:
+def _encoding(path: Path) -> tuple[str, list[Note]]:
     with path.open("rb") as file:
         # ASCII says nothing, so the sample is the first stretch that has more. It ends between characters.
         while (sample := file.read(MIB // 4)) and sample.isascii():
@@ -88,7 +102,15 @@ def _encoding(path: Path) -> str:
     fitting = [name for match in matches for name in match.could_be_from_charset]
     if not fitting:
         raise unreadable(f"The file is not UTF-8, UTF-16 or Windows-1252 text. Set `encoding`. {_FORMATS}")
-    return min(fitting, key=_ENCODINGS.index).replace("_", "-")
+    encoding = min(fitting, key=_ENCODINGS.index).replace("_", "-")
+    if encoding != "cp1252":
+        return encoding, []
+    # Nothing tells one 8-bit encoding from another, but a reader can see whether the words are right.
+    words = quote_all(dict.fromkeys(_ACCENTED.findall(sample.decode(encoding, "replace"))), 5)
+    advice = "If they look wrong, set `encoding`, such as cp1250, cp1251 or shift_jis."
+    return encoding, [
+        Note("encoding_assumed", f"Read the file as Windows-1252, which gives {words}. {advice}")
+    ]
 
 
 def _as_utf8(path: Path, encoding: str) -> Path:

@@ -11,9 +11,19 @@ import orjson
 
 from parafit.errors import quote
 from parafit.limits import MIB, Limits
+from parafit.notes import count
 from parafit.partition import part_size
 from parafit.tables.files.loose import loose_array
-from parafit.tables.files.source import Format, Part, Source, no_rows, unreadable
+from parafit.tables.files.source import (
+    Format,
+    Part,
+    ReadOptions,
+    Source,
+    column_names,
+    no_rows,
+    unreadable,
+    used_columns,
+)
 from parafit.tables.json_shape import check_nesting, count_containers
 from parafit.tables.records import Records, cells_of, check_grid, fraction_columns, keys_of
 from parafit.tables.values import SURROGATE
@@ -24,7 +34,7 @@ _HELD_BYTES = 48 * MIB  # of lines that are parsed once and kept; a longer file 
 _DIGITS_ALIKE = bytes(ord("0" if c in b"0123456789" else "." if c in b"." else " ") for c in range(256))
 
 
-def open_json(path: Path, encoding: str, limits: Limits) -> Source:
+def open_json(path: Path, encoding: str, options: ReadOptions, limits: Limits) -> Source:
     format: Format
     batches: Callable[[], Iterable[Records]]
     if _has_lines(path, limits):
@@ -33,21 +43,23 @@ def open_json(path: Path, encoding: str, limits: Limits) -> Source:
     else:
         remedy = "Send one record a line, which is read in parts."
         limits.check("whole_file_bytes", path.stat().st_size, "Bytes in the JSON document", remedy)
-        records = _records(_parse(path.read_text("utf-8-sig"), 1, limits))
+        records = _records(_parse(path.read_text("utf-8-sig"), 1, limits), limits)
         format, batches = "json", lambda: [records]
     keys: dict[str, None] = {}
     for batch in batches():
         keys |= keys_of(batch)
-        check_grid(len(batch), len(keys), limits)
+        check_grid(len(batch) if options.wanted is None or "*" in options.keep else 0, len(keys), limits)
     if not keys:
         raise no_rows()
+    written = list(keys)
+    used = used_columns([SURROGATE.sub("\ufffd", key) for key in written], options)
 
     def parts() -> Iterator[Part]:
-        size, records = part_size(len(keys)), chain.from_iterable(batches())
+        size, records = part_size(len(used)), chain.from_iterable(batches())
         while batch := list(islice(records, size)):
-            yield _part(batch, list(keys))
+            yield _part(batch, [written[place] for place in used])
 
-    return Source(format, [SURROGATE.sub("\ufffd", key) for key in keys], parts, {"encoding": encoding})
+    return Source(format, list(used.values()), parts, {"encoding": encoding})
 
 
 def _part(records: Records, keys: list[str]) -> Part:
@@ -111,22 +123,73 @@ def _load(text: str, line: int) -> Any:
 
 def _holds_tables(document: dict[str, Any]) -> bool:
     lists = [value for value in document.values() if isinstance(value, list)]
-    return any(value and isinstance(value[0], dict) for value in lists) or all(
-        isinstance(value, list | dict) for value in document.values()
-    )
+    nested = all(isinstance(value, list | dict) for value in document.values())
+    return nested or any(value and isinstance(value[0], dict) for value in lists) or _is_split(document)
 
 
-def _records(document: Any) -> Records:
+def _records(document: Any, limits: Limits) -> Records:
+    """From any of the shapes that pandas, R and web APIs write."""
     if isinstance(document, dict):
         if not _holds_tables(document):
             return [document]
+        if _is_split(document):
+            return _from_rows(list(map(str, document["columns"])), document["data"])
         # An API's export wraps its records, as in {"count": 2, "data": [...]}.
         tables = [rows for rows in document.values() if isinstance(rows, list) and rows]
         tables = [rows for rows in tables if isinstance(rows[0], dict)]
-        document = tables[0] if len(tables) == 1 else None
+        document = tables[0] if len(tables) == 1 else None if tables else _from_columns(document, limits)
     if not isinstance(document, list):
         raise unreadable(f"The JSON does not hold one list of records. {_SHAPE}")
+    if document and isinstance(first := document[0], list):
+        limits.check("columns", len(first), "Columns")
+        if all(isinstance(cell, str) for cell in first):
+            return _from_rows(first, document[1:])
+        return _from_rows([""] * len(first), document)
     return _objects(document)
+
+
+def _is_split(document: dict[str, Any]) -> bool:
+    names, rows = document.get("columns"), document.get("data")
+    return isinstance(names, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows)
+
+
+def _from_rows(header: list[str], rows: list[Any]) -> list[dict[str, Any]]:
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, list) or len(row) != len(header):
+            raise unreadable(
+                f"Row {number} of the JSON is not a list of {count(len(header), 'value')}. {_SHAPE}"
+            )
+    names = column_names(header)[0]
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def _from_columns(document: dict[str, Any], limits: Limits) -> list[dict[str, Any]] | None:
+    """From a list for each column, or an object for each column or for each row."""
+    groups = list(document.values())
+    if all(isinstance(group, list) and len(group) == len(groups[0]) for group in groups):
+        return [dict(zip(document, row, strict=True)) for row in zip(*groups, strict=True)]
+    if not all(isinstance(group, dict) for group in groups):
+        return None
+    if any(isinstance(cell, list | dict) for group in groups for cell in islice(group.values(), 1)):
+        return None
+    inner = keys_of(groups)
+    if _are_rows(groups, list(document), list(inner)):
+        return groups
+    check_grid(len(inner), len(groups), limits)
+    return [{name: column.get(key) for name, column in document.items()} for key in inner]
+
+
+def _are_rows(groups: Records, outer: list[str], inner: list[str]) -> bool:
+    """Rows are numbered or dated where columns are not, or else hold several types, or else are more."""
+    numbered = [all(key[:1].isdigit() for key in keys) for keys in (outer, inner)]
+    if numbered[0] != numbered[1]:
+        return numbered[0]
+
+    def mixed(cells: Iterable[Any]) -> bool:
+        return len({isinstance(cell, str) for cell in cells if cell is not None}) > 1
+
+    within, across = mixed(groups[0].values()), mixed(group.get(inner[0]) for group in groups if inner)
+    return within if within != across else len(outer) > len(inner)
 
 
 def _objects(items: list[Any]) -> Records:

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from pyarrow import csv
 
 from parafit.errors import InvalidInputError
+from parafit.notes import Note, count
 from parafit.parallel import in_parallel
 from parafit.tables.cells import EXACT_INTEGERS
 from parafit.tables.files.source import Format
@@ -49,28 +50,31 @@ class Answer:
 class Writer:
     media_type: str
     extension: str
-    # Takes the path, the first part, the others, and how the question was read.
-    write: Callable[[Path, Answer, Iterable[Answer], Mapping[str, Any]], None]
+    # Takes the path, the first part, the others, and how the question was read. It may have notes to add.
+    write: Callable[[Path, Answer, Iterable[Answer], Mapping[str, Any]], list[Note] | None]
 
 
-def _as_text(cells: pa.Array) -> pa.Array:
-    """With an apostrophe before each that would run as a formula."""
+def _as_text(cells: pa.Array, counts: list[int]) -> pa.Array:
+    """With an apostrophe before each that would run as a formula. Their number is added to `counts`."""
     risky = pc.match_substring_regex(cells, _FORMULA)
     if not risky.true_count:
         return cells
     risky = pc.and_not(risky, pc.match_substring_regex(cells, _SIGNED))
+    counts.append(risky.true_count)
     return pc.if_else(risky, pc.binary_join_element_wise("'", cells, ""), cells)
 
 
-def _csv(path: Path, first: Answer, others: Iterable[Answer], read_as: Mapping[str, Any]) -> None:
+def _csv(path: Path, first: Answer, others: Iterable[Answer], read_as: Mapping[str, Any]) -> list[Note]:
+    counts: list[int] = []
+
     def written(values: pa.Array) -> pa.Array:
         if values.type == pa.string():
-            return _as_text(values)
+            return _as_text(values, counts)
         if values.type == pa.float64() and read_as["decimal"] == ",":
             return pc.replace_substring(values.cast(pa.string()), ".", ",")
         return values
 
-    names = _as_text(pa.array(first.names)).to_pylist()
+    names = _as_text(pa.array(first.names), counts).to_pylist()
 
     def encode(answer: Answer) -> pa.Buffer:
         batch = pa.record_batch(list(map(written, answer.batch().columns)), names)
@@ -82,6 +86,10 @@ def _csv(path: Path, first: Answer, others: Iterable[Answer], read_as: Mapping[s
         if read_as["encoding"] not in ("utf-8", "ascii"):
             file.write("\ufeff".encode())  # or Excel takes UTF-8 for Windows-1252
         file.writelines(in_parallel(encode, chain([first], others)))
+    message = (
+        f"Put an apostrophe before {count(sum(counts), 'cell')} that a spreadsheet would run as a formula."
+    )
+    return [Note("formulas_escaped", f"{message} Other formats keep every cell.")] if any(counts) else []
 
 
 def _columnar(open_writer: Callable[[str, pa.Schema], Any]) -> Callable[..., None]:
@@ -141,9 +149,15 @@ def _workbook(path: Path, first: Answer, others: Iterable[Answer], _: object) ->
                     sheet.write(i, j, cell, formats.get(type(cell)))
 
 
+_CSV = Writer("text/csv", "csv", _csv)
+_XLSX = Writer("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "xlsx", _workbook)
 WRITERS: Mapping[Format, Writer] = {
-    "csv": Writer("text/csv", "csv", _csv),
-    "xlsx": Writer("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "xlsx", _workbook),
+    "csv": _CSV,
+    "arff": _CSV,
+    "xlsx": _XLSX,
+    "xls": _XLSX,
+    "xlsb": _XLSX,
+    "ods": _XLSX,
     "parquet": Writer("application/vnd.apache.parquet", "parquet", _columnar(_parquet_writer)),
     "arrow": Writer("application/vnd.apache.arrow.file", "arrow", _columnar(pa.ipc.new_file)),
     "arrow_stream": Writer("application/vnd.apache.arrow.stream", "arrows", _columnar(pa.ipc.new_stream)),

@@ -23,7 +23,7 @@ class DatasetUpload(UploadOptions):
     """A file to store, and how to read it."""
 
     file: UploadFile
-    """CSV, TSV, xlsx, Parquet, Arrow, or JSON records or lines; it may be packed with gzip."""
+    """CSV or other delimited text, a workbook, Parquet, Arrow, JSON or ARFF; it may be in gzip or zip."""
 
 
 def upload_dataset(context: CurrentContext, form: Annotated[DatasetUpload, File()]) -> Dataset:
