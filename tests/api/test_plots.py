@@ -1,9 +1,11 @@
+import re
 from xml.etree import ElementTree
 
 import pytest
 
-from tests.api.calls import SET_B, classifier, refusal, select
+from tests.api.calls import SET_B, classifier, post, refusal, select
 from tests.docs import ROOT, run_examples
+from tests.server import wait_for
 
 STUDIES = {
     "bias-variance": {"orders": [1, 3], "n_datasets": 5},
@@ -41,6 +43,28 @@ def test_a_study_is_drawn_from_its_own_body_and_refuses_alike(client, study):
     assert refusal(client.post(f"/{study}/plot", json=faulty)) == refusal(
         client.post(f"/{study}", json=faulty)
     )
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_a_job_is_drawn_as_its_study_is(client, study):
+    job = f"/jobs/{post(client, '/jobs', 202, kind=study, request=STUDIES[study])['id']}"
+    wait_for(lambda: client.get(job).json()["status"] == "succeeded")
+    drawn = client.post(f"/{study}/plot?format=png", json=STUDIES[study]).raise_for_status()
+    assert client.get(f"{job}/plot?format=png").content == drawn.content
+
+
+def test_a_job_with_no_result_is_not_drawn(client):
+    flat = {"spec": {"kind": "polynomial", "order": 3}, "data": {"x": [1, 1, 2, 2], "y": [1, 2, 3, 4.5]}}
+    job = f"/jobs/{post(client, '/jobs', 202, kind='models', request=flat)['id']}"
+    wait_for(lambda: client.get(job).json()["status"] == "failed")
+    assert "failed" in refusal(client.get(f"{job}/plot"), 409)
+
+
+def test_the_dark_theme_shares_no_colour_with_the_light_one_and_narrow_is_narrower(client):
+    model = classifier(client, SET_B)["id"]
+    light, dark = (client.get(f"/models/{model}/plot?{look}").text for look in ("", "theme=dark&narrow=true"))
+    assert not set(re.findall("#[0-9a-f]{6}", light)) & set(re.findall("#[0-9a-f]{6}", dark))
+    assert [ElementTree.fromstring(svg).get("width") for svg in (light, dark)] == ["410pt", "320pt"]
 
 
 def test_unknown_things_and_formats_are_refused(client):

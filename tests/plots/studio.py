@@ -12,9 +12,10 @@ from parafit.schemas.datasets import UploadOptions
 from parafit.schemas.models import FitRequest
 from parafit.schemas.predictions import PredictRequest
 from parafit.schemas.selection import SelectionRequest
-from parafit.server.operations import datasets, models, predictions, selection
+from parafit.server.operations import datasets, models, predictions, selection, studies
 from parafit.server.operations.context import Context
 from parafit.server.operations.plots import model_plot, reports
+from parafit.server.operations.result_plots import result_plot
 from parafit.server.operations.stored_models import open_model
 from parafit.server.plots.sheet import render
 
@@ -54,11 +55,13 @@ class Studio:
         return report, reports.selection_plot(report)
 
     def study(self, name, **request):
-        """The plot `reports.<name>_plot`, where `data` is given as columns."""
-        plot = getattr(reports, f"{name}_plot")
+        """The plot of a study, where `data` is given as columns."""
+        whole_name = {"learning": "learning_curve", "estimator": "estimator_study"}.get(name, name)
+        plan = getattr(studies, f"plan_{whole_name}")
         if "data" in request:
             request["data"] = self.data(request["data"])
-        return plot(self.context, get_type_hints(plot)["request"].model_validate(request))
+        body = get_type_hints(plan)["request"].model_validate(request)
+        return result_plot(self.context, plan(self.context, body)(), getattr(body, "data", None))
 
 
 def texts(plot):

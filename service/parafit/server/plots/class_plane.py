@@ -11,7 +11,7 @@ import numpy as np
 from parafit.server.plots.classes import Classes, Points, layer
 from parafit.server.plots.scales import Floats, Scale, Variable
 from parafit.server.plots.sheet import Sheet
-from parafit.server.plots.styles import INK, MUTED, dots
+from parafit.server.plots.styles import INK, MUTED, PAPER, dots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,7 +50,7 @@ class PlanePlot:
                     x(self.ellipses[k, 0]), y(self.ellipses[k, 1]), color=style.color, lw=weight, zorder=4
                 )
                 centre = x(self.centres[0, k]), y(self.centres[1, k])
-                panel.plot(*centre, style.marker, color=style.color, ms=10, mec="white", mew=1.3, zorder=5)
+                panel.plot(*centre, style.marker, color=style.color, ms=10, mec=PAPER, mew=1.3, zorder=5)
             else:
                 panel.plot(x(self.centres[0, k:]), y(self.centres[1, k:]), "+", color=MUTED, ms=4, mew=0.6)
         # Where regions are drawn they show the mistakes. Among many, rings would hide the rest.

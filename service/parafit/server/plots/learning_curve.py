@@ -8,7 +8,7 @@ import numpy as np
 from parafit.server.plots.losses import loss_scale, metric_name, spread, trace
 from parafit.server.plots.scales import Floats, Scale, Variable
 from parafit.server.plots.sheet import Sheet
-from parafit.server.plots.styles import STYLES
+from parafit.server.plots.styles import PAPER, STYLES
 
 _MOST_MODELS = 6
 _MOST_MARKERS = 20
@@ -47,6 +47,6 @@ class LearningPlot:
         for m, style in zip(shown, STYLES, strict=False):
             at = x(self.sizes[m])
             panel.vlines(at, *spread(y, self.scores[m], self.errors[m]), color=style.color, alpha=0.5, lw=1)
-            dashed = {"ls": (0, (3, 2)), "lw": 1.3, "ms": 4, "mfc": "white"}
+            dashed = {"ls": (0, (3, 2)), "lw": 1.3, "ms": 4, "mfc": PAPER}
             trace(sheet, panel, at, y, self.train_scores[m], style, markevery=every, **dashed)
             trace(sheet, panel, at, y, self.scores[m], style, markevery=every, ls="-", zorder=3)

@@ -9,7 +9,7 @@ import numpy as np
 
 from parafit.server.plots.scales import Floats, Scale, extent
 from parafit.server.plots.sheet import Sheet
-from parafit.server.plots.styles import FAINT, INK, MUTED, Style
+from parafit.server.plots.styles import FAINT, INK, MUTED, PAPER, Style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,10 +43,8 @@ def trace(sheet: Sheet, panel: Axes, x: Floats, y: Scale, losses: Floats, style:
     placed = y(losses)
     for edge, marker, off in zip(y.limits, "v^", (placed < y.limits[0], placed > y.limits[1]), strict=True):
         if off.any():
-            panel.plot(
-                x[off], np.full(off.sum(), edge), marker, color=style.color, mfc="white", clip_on=False
-            )
-            sheet.side_key("Off the scale", *panel.plot([], [], marker, color=MUTED, mfc="white"))
+            panel.plot(x[off], np.full(off.sum(), edge), marker, color=style.color, mfc=PAPER, clip_on=False)
+            sheet.side_key("Off the scale", *panel.plot([], [], marker, color=MUTED, mfc=PAPER))
     return panel.plot(x, placed, **{"color": style.color, "marker": style.marker, "ls": style.dash} | look)[0]
 
 
@@ -71,4 +69,6 @@ def name_rows(sheet: Sheet, panel: Axes, names: Sequence[str], x: Scale) -> None
     panel.spines["left"].set_visible(False)
     for row, name in enumerate(names):
         panel.axhline(row, color=FAINT, lw=0.6, zorder=1)
-        panel.text(0, row - 0.33, sheet.fit(name, 335), size=10, transform=panel.get_yaxis_transform())
+        panel.text(
+            0, row - 0.33, sheet.fit(name, sheet.room - 59), size=10, transform=panel.get_yaxis_transform()
+        )

@@ -39,8 +39,8 @@ class RegressionPlot:
 
     def draw(self, sheet: Sheet) -> None:
         n_curves, has_rows = len(self.curves), bool(self.residuals.size)
-        by = sheet.fit(self.curves[0].feature.name, 140) if n_curves == 1 else "each feature"
-        sheet.head(f"{sheet.fit(self.target, 110)} against {by}", *self.caption)
+        by = sheet.fit(self.curves[0].feature.name, 0.355 * sheet.room) if n_curves == 1 else "each feature"
+        sheet.head(f"{sheet.fit(self.target, 0.28 * sheet.room)} against {by}", *self.caption)
         rows = [(215, 1)] if n_curves == 1 else [(125, 2)] * (n_curves // 2) + [(125, 1)] * (n_curves % 2)
         panels = sheet.panels(rows + [(100, 1)] * has_rows)
         y = self._target_scale()

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from parafit.server.plots import lettering
-from parafit.server.plots.styles import MUTED, SETTINGS
+from parafit.server.plots.styles import MUTED, PALETTES, SETTINGS, Theme
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,9 +21,8 @@ if TYPE_CHECKING:
 Format = Literal["svg", "png"]
 
 # Lengths are in points.
-_WIDTH = 410
+_WIDE, _NARROW = 410, 320
 _MARGIN = 8
-_ROOM = _WIDTH - 2 * _MARGIN
 _TITLE, _LABEL, _SMALL = 14, 11, 10
 _LINE = 14
 _AXIS_LABELS = 58  # what ticks and a label take from a panel's width or height
@@ -39,12 +38,15 @@ class Plot(Protocol):
     def draw(self, sheet: Sheet) -> None: ...
 
 
-def render(plot: Plot, format: Format) -> bytes:
+def render(plot: Plot, format: Format, theme: Theme = "light", narrow: bool = False) -> bytes:
     with _drawing:
+        import matplotlib.rcsetup
         import matplotlib.style
 
-        with matplotlib.style.context(["default", SETTINGS, {"font.family": lettering.font_families()}]):
-            sheet = Sheet(format)
+        colors = matplotlib.rcsetup.cycler(color=PALETTES[theme])
+        chosen = {"font.family": lettering.font_families(), "axes.prop_cycle": colors}
+        with matplotlib.style.context(["default", SETTINGS, chosen]):
+            sheet = Sheet(format, _NARROW if narrow else _WIDE)
             plot.draw(sheet)
             return sheet.finish()
 
@@ -52,10 +54,11 @@ def render(plot: Plot, format: Format) -> bytes:
 class Sheet:
     """All text goes through these methods, which make it printable and cut it to fit."""
 
-    def __init__(self, format: Format) -> None:
+    def __init__(self, format: Format, width: float = _WIDE) -> None:
         from matplotlib.figure import Figure
 
         self._format = format
+        self._width, self.room = width, width - 2 * _MARGIN
         self._glyphs = lettering.drawable() if format == "png" else None
         self._figure = Figure()
         self._title = self._caption = ""
@@ -65,7 +68,7 @@ class Sheet:
         self._height = 0.0
 
     def head(self, title: str, *sentences: str) -> None:
-        self._title = self.fit(title, _ROOM, _TITLE)
+        self._title = self.fit(title, self.room, _TITLE)
         self._caption = " ".join(lettering.printable(sentence, self._glyphs) for sentence in sentences)
 
     def panels(self, rows: Sequence[tuple[float, int]]) -> list[Axes]:
@@ -74,7 +77,7 @@ class Sheet:
         grid = self._figure.add_gridspec(len(rows), 2, height_ratios=heights)
         for row, (height, n_panels) in enumerate(rows):
             for place in [grid[row, :]] if n_panels == 1 else [grid[row, 0], grid[row, 1]]:
-                self._sizes[self._figure.add_subplot(place)] = _ROOM / n_panels - _AXIS_LABELS, height
+                self._sizes[self._figure.add_subplot(place)] = self.room / n_panels - _AXIS_LABELS, height
         self._height = sum(heights) + _AXIS_LABELS * len(rows)
         return list(self._sizes)
 
@@ -102,18 +105,18 @@ class Sheet:
 
     def finish(self) -> bytes:
         figure = self._figure
-        caption = lettering.wrap(self._caption, _ROOM, _SMALL)
+        caption = lettering.wrap(self._caption, self.room, _SMALL)
         keys = [*self._keys.items(), *self._side_keys.items()]
         labels = [
-            self.fit(label, _ROOM / (1 if len(keys) <= _MOST_FULL_KEYS else 2) - _LEGEND_SYMBOL)
+            self.fit(label, self.room / (1 if len(keys) <= _MOST_FULL_KEYS else 2) - _LEGEND_SYMBOL)
             for label, _ in keys
         ]
         widest = max((lettering.width_of(label, _SMALL) for label in labels), default=0) + _LEGEND_SYMBOL
-        legend_rows = -(-len(labels) // max(int(_ROOM / widest), 1))
+        legend_rows = -(-len(labels) // max(int(self.room / widest), 1))
         legend_top = _MARGIN + 26 + _LINE * len(caption)
         height = legend_top + (_LINE + 1) * legend_rows + 2 + self._height
-        figure.set_size_inches(_WIDTH / 72, height / 72)
-        left = _MARGIN / _WIDTH
+        figure.set_size_inches(self._width / 72, height / 72)
+        left = _MARGIN / self._width
         figure.text(left, 1 - (_MARGIN + _TITLE) / height, self._title, size=_TITLE)
         for at, line in enumerate(caption, 1):
             figure.text(left, 1 - (_MARGIN + 18 + _LINE * at) / height, line, size=_SMALL, color=MUTED)

@@ -1,10 +1,37 @@
 """Colours that colour-blind readers can tell apart, each with a marker and a dash of its own."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-INK = "#222222"
-MUTED = "#5f6670"
-FAINT = "#b4b9c0"
+Theme = Literal["light", "dark"]
+
+# Each colour as (light, dark). Drawing code refers to one by its place in matplotlib's colour cycle, as in
+# "C3", which is looked up as the plot is rendered.
+_COLORS = [
+    # Okabe and Ito's palette without its yellow, which is faint on white, and then further tones.
+    ("#0072b2", "#4aa8e8"),
+    ("#d55e00", "#f5823a"),
+    ("#009e73", "#2fc79b"),
+    ("#cc79a7", "#e394c0"),
+    ("#e69f00", "#f0c040"),
+    ("#56b4e9", "#b0e0fa"),
+    ("#332288", "#9d8cf5"),
+    ("#999933", "#b8b84d"),
+    ("#882255", "#e0567f"),
+    ("#117733", "#8fdc7a"),
+    ("#000000", "#ffffff"),
+    ("#8c510a", "#c79a62"),
+    # INK, MUTED, FAINT, _GRID and PAPER
+    ("#222222", "#e6eaee"),
+    ("#5f6670", "#a3adb7"),
+    ("#b4b9c0", "#5d6873"),
+    ("#eceef0", "#2b343d"),
+    ("#ffffff", "#1b2229"),
+]
+INK, MUTED, FAINT, _GRID, PAPER = (f"C{place}" for place in range(12, 17))
+PALETTES: dict[Theme, list[str]] = {
+    "light": [light for light, _ in _COLORS],
+    "dark": [dark for _, dark in _COLORS],
+}
 
 
 class Style(NamedTuple):
@@ -13,21 +40,8 @@ class Style(NamedTuple):
     dash: Any
 
 
-# Okabe and Ito's palette without its yellow, which is faint on white, and then darker tones.
-STYLES = [
-    Style("#0072b2", "o", "-"),
-    Style("#d55e00", "s", (0, (5, 1.5))),
-    Style("#009e73", "^", (0, (4, 1.2, 1, 1.2))),
-    Style("#cc79a7", "D", (0, (1, 1))),
-    Style("#e69f00", "v", "-"),
-    Style("#56b4e9", "P", (0, (5, 1.5))),
-    Style("#332288", "X", (0, (4, 1.2, 1, 1.2))),
-    Style("#999933", "<", (0, (1, 1))),
-    Style("#882255", ">", "-"),
-    Style("#117733", "p", (0, (5, 1.5))),
-    Style("#000000", "*", (0, (4, 1.2, 1, 1.2))),
-    Style("#8c510a", "d", (0, (1, 1))),
-]
+_DASHES = ["-", (0, (5, 1.5)), (0, (4, 1.2, 1, 1.2)), (0, (1, 1))]
+STYLES = [Style(f"C{place}", marker, _DASHES[place % 4]) for place, marker in enumerate("os^DvPX<>p*d")]
 BLUE, ORANGE, GREEN = STYLES[:3]
 OTHERS = Style(FAINT, ".", "-")
 
@@ -37,6 +51,8 @@ SETTINGS: dict[Any, Any] = {
     "text.color": INK,
     "text.hinting": "no_hinting",  # so that text is as wide as it was measured
     "text.parse_math": False,
+    "figure.facecolor": PAPER,
+    "axes.facecolor": PAPER,
     "axes.edgecolor": FAINT,
     "axes.labelcolor": INK,
     "axes.titlesize": 11,
@@ -47,7 +63,7 @@ SETTINGS: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
     "axes.formatter.limits": (-20, 20),
-    "grid.color": "#eceef0",
+    "grid.color": _GRID,
     "xtick.color": FAINT,
     "ytick.color": FAINT,
     "xtick.labelcolor": MUTED,

@@ -1,16 +1,19 @@
 """Pictures of models, selections and studies."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 from typing_extensions import TypeAliasType
 
 from parafit.server.api.dependencies import CurrentContext
 from parafit.server.api.json_route import JsonRoute
+from parafit.server.api.routes.jobs import JobId
 from parafit.server.api.routes.models import ModelReference
 from parafit.server.api.routes.selections import SelectionId
-from parafit.server.operations import selection
+from parafit.server.operations import selection, studies
 from parafit.server.operations.plots import model_plot, reports
+from parafit.server.operations.result_plots import job_plot, result_plot
 from parafit.server.plots.sheet import Plot, render
 from parafit.server.schemas.studies import (
     BiasVarianceRequest,
@@ -30,50 +33,61 @@ _NO_SCRIPTS = {"content-security-policy": "default-src 'none'; style-src 'unsafe
 router = APIRouter(tags=["Plots"], route_class=JsonRoute, default_response_class=Response, responses=_PICTURE)
 
 PlotFormat = TypeAliasType("PlotFormat", Literal["svg", "png"])
-Format = Annotated[PlotFormat, Query(description="SVG stays sharp at any size, and its text stays text.")]
+PlotTheme = TypeAliasType("PlotTheme", Literal["light", "dark"])
 
 
-def _picture(plot: Plot, format: PlotFormat) -> Response:
-    return Response(render(plot, format), headers=_NO_SCRIPTS, media_type=_MEDIA_TYPES[format])
+async def _picture(
+    format: Annotated[
+        PlotFormat, Query(description="SVG stays sharp at any size, and its text stays text.")
+    ] = "svg",
+    theme: Annotated[PlotTheme, Query(description="The background that the colours suit.")] = "light",
+    narrow: Annotated[bool, Query(description="Lay the plot out for a phone.")] = False,
+) -> Callable[[Plot], Response]:
+    return lambda plot: Response(
+        render(plot, format, theme, narrow), headers=_NO_SCRIPTS, media_type=_MEDIA_TYPES[format]
+    )
+
+
+Picture = Annotated[Callable[[Plot], Response], Depends(_picture)]
 
 
 @router.get("/models/{model}/plot")
-def plot_model(context: CurrentContext, model: ModelReference, format: Format = "svg") -> Response:
+def plot_model(context: CurrentContext, model: ModelReference, picture: Picture) -> Response:
     """Draw a model's curve or classes, over its rows if they are in a stored data set."""
-    return _picture(model_plot(context, model), format)
+    return picture(model_plot(context, model))
 
 
 @router.get("/model-selection/{id}/plot")
-def plot_selection(context: CurrentContext, id: SelectionId, format: Format = "svg") -> Response:
+def plot_selection(context: CurrentContext, id: SelectionId, picture: Picture) -> Response:
     """Draw the candidates' training and validation error against their complexity, and mark the choice."""
-    return _picture(reports.selection_plot(selection.read(context, id)), format)
+    return picture(reports.selection_plot(selection.read(context, id)))
 
 
 @router.post("/bias-variance/plot")
-def plot_bias_variance(
-    context: CurrentContext, body: BiasVarianceRequest, format: Format = "svg"
-) -> Response:
+def plot_bias_variance(context: CurrentContext, body: BiasVarianceRequest, picture: Picture) -> Response:
     """Run the study of `POST /bias-variance`, and draw each model's error, bias and variance."""
-    return _picture(reports.bias_variance_plot(context, body), format)
+    return picture(result_plot(context, studies.plan_bias_variance(context, body)(), body.data))
 
 
 @router.post("/learning-curve/plot")
-def plot_learning_curve(
-    context: CurrentContext, body: LearningCurveRequest, format: Format = "svg"
-) -> Response:
+def plot_learning_curve(context: CurrentContext, body: LearningCurveRequest, picture: Picture) -> Response:
     """Run the study of `POST /learning-curve`, and draw the errors against the number of rows."""
-    return _picture(reports.learning_plot(context, body), format)
+    return picture(result_plot(context, studies.plan_learning_curve(context, body)(), body.data))
 
 
 @router.post("/normality/plot")
-def plot_normality(context: CurrentContext, body: NormalityRequest, format: Format = "svg") -> Response:
+def plot_normality(context: CurrentContext, body: NormalityRequest, picture: Picture) -> Response:
     """Run the tests of `POST /normality`, and draw histograms and Q-Q plots of what is least Gaussian."""
-    return _picture(reports.normality_plot(context, body), format)
+    return picture(result_plot(context, studies.plan_normality(context, body)(), body.data))
 
 
 @router.post("/estimator-study/plot")
-def plot_estimator_study(
-    context: CurrentContext, body: EstimatorStudyRequest, format: Format = "svg"
-) -> Response:
+def plot_estimator_study(context: CurrentContext, body: EstimatorStudyRequest, picture: Picture) -> Response:
     """Run the study of `POST /estimator-study`, and draw the estimators' errors against the sample size."""
-    return _picture(reports.estimator_plot(context, body), format)
+    return picture(result_plot(context, studies.plan_estimator_study(context, body)(), None))
+
+
+@router.get("/jobs/{job}/plot")
+def plot_job(context: CurrentContext, job: JobId, picture: Picture) -> Response:
+    """Draw the result of a job that has succeeded, without doing its work again."""
+    return picture(job_plot(context, job))

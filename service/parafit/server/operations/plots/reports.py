@@ -7,7 +7,6 @@ import numpy as np
 from parafit.core.types import Floats
 from parafit.schemas.data import Data
 from parafit.schemas.selection import Selection
-from parafit.server.operations import studies
 from parafit.server.operations.context import Context
 from parafit.server.operations.sources import table_of
 from parafit.server.operations.studies.specs import model_name
@@ -19,10 +18,10 @@ from parafit.server.plots.normality import MOST_SHAPES, NormalityPlot, Shape
 from parafit.server.plots.scales import Variable
 from parafit.server.plots.selection import SelectionPlot
 from parafit.server.schemas.studies import (
-    BiasVarianceRequest,
-    EstimatorStudyRequest,
-    LearningCurveRequest,
-    NormalityRequest,
+    BiasVariance,
+    EstimatorStudy,
+    LearningCurve,
+    Normality,
 )
 
 _CRITERIA = {"aicc": "AICc", "evidence": "−log evidence"}
@@ -55,8 +54,7 @@ def selection_plot(report: Selection) -> SelectionPlot:
     )
 
 
-def bias_variance_plot(context: Context, request: BiasVarianceRequest) -> BiasVariancePlot:
-    study = studies.plan_bias_variance(context, request)()
+def bias_variance_plot(study: BiasVariance, context: Context, data: Data | None) -> BiasVariancePlot:
     places = [at for at, row in enumerate(study.rows) if row.infeasible is None]
     rows = [study.rows[at] for at in places]
     orders, simulated = _column(rows, "order"), rows[0].noise is not None
@@ -65,7 +63,7 @@ def bias_variance_plot(context: Context, request: BiasVarianceRequest) -> BiasVa
     fits = None
     if curves := study.curves:
         fits = Fits(
-            _variables(context, request.data, [curves.feature])[0],
+            _variables(context, data, [curves.feature])[0],
             curves.target,
             np.array(curves.x),
             None if curves.f is None else np.array(curves.f),
@@ -89,19 +87,17 @@ def bias_variance_plot(context: Context, request: BiasVarianceRequest) -> BiasVa
     )
 
 
-def learning_plot(context: Context, request: LearningCurveRequest) -> LearningPlot:
-    study = studies.plan_learning_curve(context, request)()
+def learning_plot(study: LearningCurve) -> LearningPlot:
     fields = ("n_rows", "validation_score", "standard_error", "train_score")
     tables = (np.array([_column(curve.points, field) for curve in study.curves]) for field in fields)
     return LearningPlot([curve.name for curve in study.curves], study.metric, *tables)
 
 
-def normality_plot(context: Context, request: NormalityRequest) -> NormalityPlot:
-    study = studies.plan_normality(context, request)()
+def normality_plot(study: Normality, context: Context, data: Data | None) -> NormalityPlot:
     tests = {(test.label, test.feature): test for test in study.tests if test.name == "shapiro_wilk"}
     p_values = _column((tests[found.label, found.feature] for found in study.distributions), "p_value")
     shown = [study.distributions[at] for at in np.argsort(p_values, kind="stable")[:MOST_SHAPES]]
-    features = _variables(context, request.data, [found.feature for found in shown])
+    features = _variables(context, data, [found.feature for found in shown])
     shapes = [
         Shape(
             feature,
@@ -119,8 +115,7 @@ def normality_plot(context: Context, request: NormalityRequest) -> NormalityPlot
     return NormalityPlot(shapes, len(study.distributions))
 
 
-def estimator_plot(context: Context, request: EstimatorStudyRequest) -> EstimatorPlot:
-    study = studies.plan_estimator_study(context, request)()
+def estimator_plot(study: EstimatorStudy) -> EstimatorPlot:
     rows = sorted(study.rows, key=lambda row: row.n_rows)
 
     def tables(fields: Sequence[str]) -> dict[str, Floats]:
