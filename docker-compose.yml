@@ -20,6 +20,9 @@ services:
       PARAFIT_DATABASE_URL: postgresql://parafit@/parafit?host=/var/run/postgresql
       # Safe only because the port is published on loopback. Keys, once given, are always required.
       PARAFIT_ALLOW_KEYLESS: "true"
+      # Other containers call it by the service's name.
+      PARAFIT_ALLOWED_HOSTS: parafit,${PARAFIT_ALLOWED_HOSTS:-}
+      PARAFIT_ALLOWED_ORIGINS: ${PARAFIT_ALLOWED_ORIGINS:-}
       PARAFIT_API_KEYS: ${PARAFIT_API_KEYS:-}
       PARAFIT_PREDICT_KEYS: ${PARAFIT_PREDICT_KEYS:-}
       PARAFIT_DASK_SCHEDULER: ${PARAFIT_DASK_SCHEDULER:-}

@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
 from tests.api.calls import SET_B, refusal
+from tests.docs import ROOT
 from tests.server import Server, wait_for
 
 FULL = {"Authorization": "Bearer full-key"}
@@ -66,6 +69,14 @@ def test_keys_and_rows_stay_out_of_the_log(keyed):
 )
 def test_without_keys_a_foreign_host_or_origin_is_refused(client, headers, status):
     assert client.get("/jobs", headers=headers).status_code == status
+
+
+@pytest.mark.parametrize("further", ["", "models.example"])
+def test_with_compose_another_container_calls_the_service_by_its_name(start_server, further):
+    (hosts,) = re.findall(r"^ +PARAFIT_ALLOWED_HOSTS: (.*)", (ROOT / "docker-compose.yml").read_text(), re.M)
+    client = start_server(PARAFIT_ALLOWED_HOSTS=hosts.replace("${PARAFIT_ALLOWED_HOSTS:-}", further)).client
+    assert client.get("/jobs", headers={"Host": "parafit:8000"}).is_success
+    assert client.get("/jobs", headers={"Host": "models.example"}).is_success == bool(further)
 
 
 def test_listed_hosts_and_origins_are_allowed(start_server):

@@ -1,3 +1,4 @@
+import gzip
 import json
 import logging
 import re
@@ -49,6 +50,27 @@ def test_routes_methods_and_queries(client):
     assert "PUT" in refusal(client.put("/jobs"), 405)
     assert refusal(client.get("/jobs?limit=0")).startswith("limit should be greater")
     assert list(client.get("/v2/nothing/here").json()) == ["error"]
+
+
+@pytest.mark.parametrize(
+    ("path", "allowed"),
+    [
+        ("/models", "GET, HEAD, POST"),
+        ("/models/m", "DELETE, GET, HEAD"),
+        ("/models/m/predict", "POST"),
+        ("/datasets", "GET, HEAD, POST"),
+    ],
+)
+def test_a_wrong_method_is_told_all_the_right_ones(client, path, allowed):
+    reply = client.patch(path)
+    assert (reply.status_code, reply.headers["allow"]) == (405, allowed)
+    assert 405 not in {client.request(method, path).status_code for method in allowed.split(", ")}
+
+
+@pytest.mark.parametrize("path", ["/models", "/models/m/predict", "/datasets"])
+def test_a_compressed_body_gets_415(client, path):
+    reply = client.post(path, content=gzip.compress(b"{}"), headers={"Content-Encoding": "gzip"})
+    assert "compressed" in refusal(reply, 415)
 
 
 def test_every_operation_publishes_its_errors(client):
