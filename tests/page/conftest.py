@@ -19,7 +19,7 @@ def browser():
 
 
 @contextmanager
-def _visit(browser, server, viewport):
+def _visit(browser, server, **options):
     """A tab that fails its test on a script error, a breach of the policy or a request to another server."""
     faults = []
 
@@ -33,7 +33,7 @@ def _visit(browser, server, viewport):
             faults.append(f"asked for {request.url}")
 
     permissions = ["clipboard-read", "clipboard-write"]
-    with browser.new_context(base_url=server.url, viewport=viewport, permissions=permissions) as context:
+    with browser.new_context(base_url=server.url, permissions=permissions, **options) as context:
         context.set_default_timeout(60_000)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error.stack))
@@ -48,7 +48,9 @@ def _visit(browser, server, viewport):
 def visit(browser):
     """Opens the page of a server."""
     with ExitStack() as tabs:
-        yield lambda server, viewport=DESKTOP: tabs.enter_context(_visit(browser, server, viewport))
+        yield lambda server, viewport=DESKTOP, **options: tabs.enter_context(
+            _visit(browser, server, viewport=viewport, **options)
+        )
 
 
 @pytest.fixture

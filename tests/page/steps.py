@@ -11,6 +11,9 @@ import pytest
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 
 
+PHONE = {"width": 360, "height": 740}
+
+
 def as_csv(header, rows):
     text = io.StringIO()
     csv.writer(text).writerows([header, *rows])
@@ -33,6 +36,12 @@ def parabola():
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
+
+
+def go_to(page, section):
+    page.get_by_role("navigation").get_by_role("link", name=section).click()
+    expect(page.get_by_role("navigation").locator("[aria-current]")).to_have_text(section)
+    expect(page.locator("main[aria-busy]")).to_have_count(0)
 
 
 def card(page, title):
@@ -61,6 +70,20 @@ def predict(page, values):
         form.get_by_label(feature, exact=True).fill(str(value))
     button(form, "Predict").click()
     return form.locator(".value")
+
+
+def run_study(page, title):
+    page.get_by_role("radio", name=title).check()
+    button(page, "Run the study").click()
+    return page.locator("section", has=page.locator(".eyebrow", has_text=title))
+
+
+def delete(page, label):
+    """Agrees to delete, and gives the question that was asked."""
+    page.once("dialog", lambda dialog: dialog.accept())
+    with page.expect_event("dialog") as asked:
+        button(page, label).click()
+    return asked.value.message
 
 
 def expect_plots(page, how_many):

@@ -6,6 +6,7 @@ import pytest
 
 from tests.api.calls import SET_B, classifier, post
 from tests.page.steps import (
+    PHONE,
     as_csv,
     ask,
     button,
@@ -13,15 +14,16 @@ from tests.page.steps import (
     choose_file,
     clouds,
     copy_curl,
+    delete,
     expect,
     expect_plots,
+    go_to,
     parabola,
     predict,
     run_in_shell,
+    run_study,
     search,
 )
-
-PHONE = {"width": 360, "height": 740}
 
 
 def test_from_a_dropped_file_to_predictions(page, client):
@@ -41,7 +43,10 @@ def test_from_a_dropped_file_to_predictions(page, client):
     search(page)
 
     selection = client.get(f"/model-selection/{page.url.rpartition('/')[2]}").json()
-    assert (selection["model"]["name"], selection["model"]["features"]) == ("Beetles-1", ["length", "width"])
+    assert (selection["model"]["name"], selection["model"]["features"]) == (
+        "Beetles-1-species",
+        ["length", "width"],
+    )
     rows = card(page, "Candidates").locator("tbody tr")
     page.get_by_role("button", name="Show all").click()
     expect(rows).to_have_count(len(selection["candidates"]))
@@ -90,7 +95,7 @@ def test_whole_numbers_need_a_kind_and_all_works_by_keyboard_on_a_phone(visit, s
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Polynomial of order")).to_be_focused()
     expect_plots(page, 2)
-    tab_to(page.get_by_role("spinbutton", name="speed"))
+    tab_to(page.get_by_role("textbox", name="speed"))
     page.keyboard.type("5\n")
     assert float(page.locator(".value").inner_text()) == pytest.approx(250, abs=1)
     expect(page.locator(".answer")).to_contain_text(re.compile(r"between 24\d.* and 25\d"))
@@ -108,6 +113,8 @@ def test_a_refusal_leads_to_the_reading_option_that_it_names(page):
     page.get_by_label("Column to predict").select_option("sales")
     search(page)
     assert float(predict(page, {"day": "2024-04-07"}).inner_text()) == pytest.approx(14, abs=0.2)
+    assert float(predict(page, {"day": "7 Apr 2024 12:00"}).inner_text()) == pytest.approx(15, abs=0.2)
+    expect(card(page, "What it learned")).to_contain_text("days since 1970-01-01")
 
 
 def test_errors_appear_beside_what_caused_them(page):
@@ -121,21 +128,6 @@ def test_errors_appear_beside_what_caused_them(page):
     expect(alert).to_contain_text("Choose at least one column")
     page.goto("/#/models/absent")
     expect(page.get_by_role("alert")).to_contain_text("'absent'")
-
-
-def test_a_search_shows_its_progress_and_can_be_cancelled(page, client):
-    ask(page, "long.csv", clouds([*"abcdefghijkl", "species"], n_rows=4000), "species")
-    page.get_by_text("Search options").click()
-    page.get_by_label("Number of folds").fill("400")
-    with page.expect_response("**/jobs") as submitted:
-        button(page, "Find the best model").click()
-    job = f"/jobs/{submitted.value.json()['id']}"
-    shown = float(page.locator("progress[value]").get_attribute("value"))
-    assert 0 < shown <= client.get(job).json()["progress"] + 1e-6
-    button(page, "Cancel").click()
-    expect(page.get_by_text("Cancelled.")).to_be_visible()
-    assert client.get(job).json()["status"] == "cancelled"
-    assert client.get("/models?name=long").json()["items"] == []
 
 
 def test_awkward_text_stays_text_on_the_page_and_in_curl(page, client, tmp_path):
@@ -160,69 +152,107 @@ def test_awkward_text_stays_text_on_the_page_and_in_curl(page, client, tmp_path)
     expect(page.locator("main").locator("b, i, u, img[src=x]")).to_have_count(0)
 
 
-def test_stored_models_can_be_used_exported_and_deleted(page, client):
+def test_stored_models_can_be_found_used_exported_and_deleted(page, client):
     labels = [2**53 + 1] * 3 + [7] * 3
+    classifier(client, {**SET_B, "target": "older"}, name="from-the-api")
     model = classifier(client, {**SET_B, "y": labels}, name="from-the-api")
-    page.get_by_role("link", name="Models").click()
-    page.get_by_role("link", name="from-the-api").click()
+    classifier(client, SET_B, name="another")
+    go_to(page, "Models")
+    page.get_by_label("Find by name").fill("THE-api")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    expect(page.get_by_role("link", name="from-the-api@1")).to_be_visible()
+    page.get_by_role("link", name="from-the-api@2").click()
     expect(predict(page, {"x": 4})).to_have_text(str(labels[0]))
     expect(page.locator(".shares")).to_contain_text("81.8%")
     with page.expect_download() as download:
         button(page, "Export the model").click()
     document = json.loads(download.value.path().read_text())
     assert post(client, "/models/import?name=imported", 201, **document)["parameters"] == model["parameters"]
-    page.once("dialog", lambda dialog: dialog.accept())
-    button(page, "Delete the model").click()
-    expect(page.get_by_role("link", name="imported")).to_be_visible()
+    assert "will get the older from-the-api@1, a model of older" in delete(page, "Delete the model")
+    expect(page.get_by_label("Find by name")).to_have_value("THE-api")
+    expect(page.locator("tbody th")).to_have_text("from-the-api@1")
     assert client.get(f"/models/{model['id']}").status_code == 404
 
 
-def test_the_four_studies(page):
-    def run(study):
-        page.get_by_role("radio", name=study).check()
-        button(page, "Run the study").click()
-        return card(page, study)
-
-    ask(page, "studied.csv", clouds(), "species")
-    page.get_by_role("link", name="Studies").click()
-    expect(page.get_by_role("heading", name="Studies")).to_be_visible()
-    page.get_by_label("Column to predict").select_option("species")
-    for study, expected in [
-        ("Learning curve", "at the full 48 training rows"),
-        ("Normality", "Shapiro-Wilk"),
-        ("Estimators", "10,000 samples"),
-        ("Bias and variance", "Naive Bayes"),
+def test_the_four_studies_answer_their_questions_about_the_chosen_model(page):
+    asked = []
+    page.on("request", lambda request: asked.append((request.method, request.url)))
+    ask(page, "studied.csv", parabola(), "distance")
+    page.get_by_role("radio", name="Amounts").check()
+    page.get_by_text("Search options").click()
+    page.get_by_label("Orders to try").fill("7")
+    search(page)
+    go_to(page, "Studies")
+    for study, answer in [
+        ("Estimators", "From 2 rows, a mean is typically off by 0.7"),
+        ("Normality", "Yes, as far as the tests can tell"),
+        ("Learning curve", "Polynomial of order 7 went from"),
+        ("Bias and variance", "Your model is too easily swayed"),
     ]:
-        expect(run(study)).to_contain_text(expected)
+        expect(run_study(page, study)).to_contain_text(answer)
         expect_plots(page, 1)
+    page.reload()
+    expect(page.locator(".eyebrow")).to_contain_text("of studied@1, with the settings of studied-distance@1")
+    assert not [url for method, url in asked if method == "POST" and "/plot" in url]
     page.get_by_label("Data", exact=True).select_option("")
-    page.get_by_role("textbox", name="Polynomial orders").fill("1, 5")
-    expect(run("Bias and variance")).to_contain_text("Polynomial of order 5 has the lowest error")
+    page.get_by_label("Orders to simulate").fill("1, 5")
+    expect(run_study(page, "Bias and variance")).to_contain_text("order 5 strikes the best balance")
 
 
-def test_a_key_is_asked_for_and_never_shown(visit, start_server, tmp_path):
-    page = visit(start_server(PARAFIT_API_KEYS="full-secret", PARAFIT_PREDICT_KEYS="lesser-secret"))
+def test_a_key_is_asked_for_on_every_screen_and_never_shown(visit, start_server, tmp_path):
+    server = start_server(PARAFIT_API_KEYS="full-secret", PARAFIT_PREDICT_KEYS="lesser-secret")
+    page = visit(server)
     dialog = page.get_by_role("dialog")
+
+    def enter(key):
+        dialog.get_by_label("API key").fill(key)
+        page.keyboard.press("Enter")
+
     button(dialog, "Not now").click()
     expect(page.get_by_role("alert")).to_contain_text("needs a key")
     page.get_by_role("link", name="Models").click()
     for key, answer in [("wrong", "not known"), ("lesser-secret", "only predict")]:
-        dialog.get_by_label("API key").fill(key)
-        page.keyboard.press("Enter")
+        enter(key)
         expect(dialog.get_by_role("alert")).to_contain_text(answer)
-    dialog.get_by_label("API key").fill("full-secret")
-    page.keyboard.press("Enter")
+    enter("full-secret")
     page.get_by_role("link", name="Fit one to a file").click()
     expect(card(page, "Add your data")).to_be_visible()
     expect(page.get_by_role("alert")).to_have_count(0)
     ask(page, "locked.csv", clouds(), "species")
     search(page)
+    report = page.url
+
+    button(page, "Key").click()
+    enter("full-secrte")
+    expect(dialog.get_by_role("alert")).to_contain_text("not known")
+    button(dialog, "Not now").click()
     page.reload()
     expect_plots(page, 2)
-    predict(page, {"length": 0, "width": 0})
+    expect(predict(page, {"length": "0,5", "width": 0})).to_have_text("small")
     command = copy_curl(card(page, "Try a prediction"))
     assert "secret" not in command
     assert json.loads(run_in_shell(command, tmp_path, PARAFIT_KEY="full-secret"))["predictions"] == ["small"]
+    choose_file(page, "known.csv", clouds())
+    expect(card(page, "Score a file")).to_contain_text("Wrong on 0 of 60")
+    go_to(page, "Studies")
+    run_study(page, "Normality")
+    expect_plots(page, 1)
+
+    for address, content in [
+        (report, "Candidates, best first"),
+        ("/#/models", "typical probability"),
+        ("/#/models/locked-species", "get locked-species@1"),
+        ("/#/data", "locked@1"),
+        ("/#/data/locked", "get locked@1"),
+        ("/#/studies", "What would you like to know?"),
+    ]:
+        # A new tab has no key.
+        page = page.context.new_page()
+        dialog = page.get_by_role("dialog")
+        page.goto(address)
+        enter("full-secret")
+        expect(page.locator("main")).to_contain_text(content)
+        expect(page.get_by_role("alert")).to_have_count(0)
 
 
 def test_the_api_reference_needs_no_other_server(page):

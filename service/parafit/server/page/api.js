@@ -1,15 +1,14 @@
-// Calls to the service. A call is `{path, method?, json?, form?}`, which curl.js can also write out.
+// Calls to the service. A call is `{path, method?, json?, form?, once?}`, which curl.js can also write out.
 
 import { askForKey, currentKey } from "./key.js";
 
-const KEY_PROBLEMS = {
-  unauthorized: "That key is not known.",
-  forbidden: "That key can only predict. This page needs a full key.",
-};
-const LONGEST_POLL_MS = 1000;
-
-/** A failure with a message for the user. */
-export class Problem extends Error {}
+/** A failure with a message for the user. It may have the service's `code`, and `mayPass` if time can cure it. */
+export class Problem extends Error {
+  constructor(message, traits) {
+    super(message);
+    Object.assign(this, traits);
+  }
+}
 
 export const urlOf = (call) => new URL(call.path, document.baseURI).href;
 export const methodOf = (call) => call.method ?? (call.json || call.form ? "POST" : "GET");
@@ -34,9 +33,11 @@ export async function send(call, task = {}) {
     const reply = await transmit(call, key, task);
     if (reply.status < 400) return reply;
     const { code, detail } = await problemIn(reply);
-    if (!Object.hasOwn(KEY_PROBLEMS, code)) throw new Problem(detail);
-    if (key === currentKey() && !(await askForKey(key ? KEY_PROBLEMS[code] : ""))) {
-      throw new Problem("This service needs a key. Press Key, at the top of the page, to enter one.");
+    if (code !== "unauthorized" && code !== "forbidden")
+      throw new Problem(detail, { code, mayPass: [429, 502, 503, 504].includes(reply.status) });
+    if (key === currentKey() && !(await askForKey(key ? "Your key no longer works." : ""))) {
+      const message = "This service needs a key. Press Key, at the top of the page, to enter one.";
+      throw new Problem(message, { code: "no_key" });
     }
   }
 }
@@ -54,6 +55,7 @@ function transmit(call, key, { signal, report }) {
     xhr.open(methodOf(call), urlOf(call));
     xhr.responseType = "blob";
     if (key) xhr.setRequestHeader("Authorization", `Bearer ${key}`);
+    if (call.once) xhr.setRequestHeader("Idempotency-Key", call.once);
     if (call.json) xhr.setRequestHeader("Content-Type", "application/json");
     if (call.form)
       xhr.upload.onprogress = ({ loaded, total }) => report?.(loaded < total ? loaded / total : null);
@@ -61,7 +63,9 @@ function transmit(call, key, { signal, report }) {
       ? "it is running and that the file has not changed since you chose it"
       : "it is running";
     xhr.onerror = () =>
-      reject(new Problem(`The service did not answer. Check that ${cause}, then try again.`));
+      reject(
+        new Problem(`The service did not answer. Check that ${cause}, then try again.`, { mayPass: true }),
+      );
     xhr.onabort = () => reject(signal.reason);
     xhr.onload = () => resolve(xhr);
     signal?.addEventListener("abort", () => xhr.abort());
@@ -75,17 +79,29 @@ function formData(fields) {
   return data;
 }
 
-/** Does the work of a JSON call as a job, which reports its progress and can be cancelled. */
-export async function runAsJob(call, { signal, report }) {
-  let job = await request({ path: "jobs", json: { kind: call.path, request: call.json } });
-  for (let wait = 50; job.status === "queued" || job.status === "running"; wait *= 1.3) {
-    report(job.progress || null);
-    await new Promise((resolve) => setTimeout(resolve, Math.min(wait, LONGEST_POLL_MS)));
-    job = await request(
-      signal.aborted ? { path: path`jobs/${job.id}/cancel`, method: "POST" } : { path: path`jobs/${job.id}` },
-    );
+const remove = (dataset) => request({ path: path`datasets/${dataset.id}`, method: "DELETE" });
+
+/** Uploads a data set. If it is cancelled once the service has all of the file, the data set is deleted. */
+export async function storeFile(call, { signal, report }) {
+  const sending = new AbortController();
+  function onProgress(fraction) {
+    if (signal.aborted && fraction !== null) sending.abort();
+    report(fraction);
   }
-  // A job that was cancelled too late has stored its model, so its result is shown all the same.
-  if (job.status === "succeeded") return job.result;
-  throw job.error ? new Problem(job.error.detail) : new DOMException("Cancelled", "AbortError");
+  const dataset = await request(call, { signal: sending.signal, report: onProgress }).catch((error) => {
+    throw signal.reason ?? error;
+  });
+  if (signal.aborted) await remove(dataset);
+  signal.throwIfAborted();
+  return dataset;
+}
+
+/** Resolves to `use(dataset)`, for which alone the file in `form` is stored. */
+export async function withStoredFile(form, task, use) {
+  const dataset = await storeFile({ path: "datasets", form }, task);
+  try {
+    return await use(dataset);
+  } finally {
+    await remove(dataset);
+  }
 }

@@ -6,6 +6,7 @@ import { withPlainFields } from "./words.js";
 
 export function field(label, control, hint) {
   control.id = uniqueId();
+  control.dataset.keep = label;
   if (hint) control.setAttribute("aria-describedby", `${control.id}-hint`);
   return h(
     "div.field",
@@ -24,13 +25,12 @@ export function select(options, attributes = {}) {
   );
 }
 
-export const numberInput = (attributes) => h("input", { type: "number", step: "any", ...attributes });
-export const wholeInput = (value, min) => numberInput({ value, min, step: 1, required: true });
-
 /** Radio buttons as cards. `options` are `[value, title, explanation]`. */
 export function choiceCards(legend, options) {
   const name = uniqueId();
-  const radios = options.map(([value]) => h("input", { type: "radio", name, value, required: true }));
+  const radios = options.map(([value]) =>
+    h("input", { type: "radio", name, value, required: true, "data-keep": value }),
+  );
   const cards = options.map(([, title, explanation], i) =>
     h("label.choice", radios[i], h("span", h("strong", title), h("span.hint", explanation))),
   );
@@ -78,34 +78,39 @@ export function problemBox(error) {
 }
 
 /**
- * Where work shows its progress and then, if it fails, why. `run(label, work)` calls `work({signal, report})`,
- * after cancelling any work that is still under way here.
+ * Where work shows its progress and then, if it fails, why. `run(label, work)` calls
+ * `work({signal, report(fraction, remark)})`, after cancelling any work that is still under way here.
  */
 export function activity() {
   const element = h("div.activity");
-  let latest;
-  async function run(label, work) {
+  let latest = null;
+
+  function show(outcome) {
     latest?.abort();
-    const controller = (latest = new AbortController());
+    latest = null;
+    fill(element, outcome);
+    if (outcome) element.scrollIntoView({ block: "nearest" });
+  }
+
+  async function run(label, work, { canCancel = true } = {}) {
+    const controller = new AbortController();
     const starter = document.activeElement;
     const bar = h("progress", { "aria-label": label });
     const share = h("span.muted");
     const status = h("span", { role: "status" }, `${label}…`);
-    function report(fraction) {
+    function report(fraction, remark) {
       if (fraction === null) bar.removeAttribute("value");
       else bar.value = fraction;
-      fill(share, fraction !== null && `${Math.floor(100 * fraction)}%`);
+      fill(share, remark || (fraction !== null && `${Math.floor(100 * fraction)}%`));
     }
     function cancel() {
       controller.abort();
       fill(status, "Cancelling…");
       starter.focus();
     }
-    fill(
-      element,
-      h("div.working", status, share, bar, h("button", { type: "button", onclick: cancel }, "Cancel")),
-    );
-    element.scrollIntoView({ block: "nearest" });
+    const button = canCancel && h("button", { type: "button", onclick: cancel }, "Cancel");
+    show(h("div.working", status, share, bar, button));
+    latest = controller;
     let outcome = null;
     try {
       await work({ signal: controller.signal, report });
@@ -114,25 +119,26 @@ export function activity() {
         error.name === "AbortError" ? h("p.muted", { role: "status" }, "Cancelled.") : problemBox(error);
     }
     if (controller !== latest) return;
-    fill(element, outcome);
-    if (outcome) element.scrollIntoView({ block: "nearest" });
+    latest = null;
+    show(outcome);
   }
-  return { element, run };
+
+  return { element, run, show, clear: () => show(null), isBusy: () => latest !== null };
 }
 
-/** A form whose button runs `work`, one run at a time, with progress and errors just beneath it. */
-export function actionForm({ button, doing, work }, ...fields) {
-  const { element, run } = activity();
-  // Not `disabled`, which would take the keyboard's focus away.
-  const submit = h("button.primary", button);
-  async function onsubmit(event) {
+/** A form that starts work in the activity `status`, and unless it `replaces` that work, waits for its end. */
+export function actionForm({ button, status, onSubmit, replaces = false }, ...fields) {
+  function onsubmit(event) {
     event.preventDefault();
-    if (submit.ariaDisabled) return;
-    submit.ariaDisabled = "true";
-    await run(doing, work);
-    submit.ariaDisabled = null;
+    if (status.isBusy() && !replaces) return status.element.scrollIntoView({ block: "nearest" });
+    try {
+      onSubmit();
+    } catch (error) {
+      status.show(problemBox(error));
+    }
   }
-  const form = h("form.stack", { onsubmit }, fields, h("div.actions", submit), element);
+  const submit = h(replaces ? "button.primary" : "button.primary.waits", button);
+  const form = h("form.stack", { onsubmit }, fields, h("div.actions", submit));
   // The browser cannot point at a bad value inside a closed disclosure.
   form.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
   return form;

@@ -1,14 +1,20 @@
-// How a file was read.
+// The data set that is being worked on, and how a file was read.
 
+import { path, request } from "./api.js";
 import { curlBox } from "./curl.js";
 import { noteList, table } from "./display.js";
 import { h } from "./dom.js";
+import { keep, recall } from "./memory.js";
 import { SEPARATORS, notesWithLabels } from "./upload.js";
 import { count, whole } from "./words.js";
 
 const FORMATS = {
   csv: "Text",
   xlsx: "Workbook",
+  xls: "Workbook",
+  xlsb: "Workbook",
+  ods: "Workbook",
+  arff: "ARFF",
   parquet: "Parquet",
   arrow: "Arrow",
   arrow_stream: "Arrow stream",
@@ -16,6 +22,18 @@ const FORMATS = {
   jsonl: "JSON lines",
 };
 const TYPES = { number: "Numbers", text: "Text", boolean: "True or false", date: "Dates" };
+
+export const setCurrentDataset = (dataset) => keep("dataset", dataset?.id ?? null);
+
+/** Null if there is none, or it has been deleted. */
+export async function currentDataset() {
+  try {
+    return recall("dataset") && (await request({ path: path`datasets/${recall("dataset")}` }));
+  } catch (error) {
+    if (error.code === "not_found") return null;
+    throw error;
+  }
+}
 
 function readingInWords(how) {
   return [
@@ -40,13 +58,16 @@ function typeInWords(column) {
 /** `call` is the upload, if it was made here. */
 export function datasetReport(dataset, title, call) {
   const columns = [
-    ["Column", (column) => column.name],
-    ["Read as", typeInWords, "unbroken"],
+    ["Column", (column) => column.name, "name"],
+    ["Read as", typeInWords],
     ["Missing", (column) => (column.n_missing ? whole(column.n_missing) : h("span.muted", "0")), "number"],
     [
       "First values",
-      (_, j) => dataset.first_rows.map((row) => h("span.example", String(row[j] ?? "–"))),
-      "unbroken",
+      (_, j) =>
+        dataset.first_rows.map((row, i) =>
+          h(i ? "span.example.roomy" : "span.example", String(row[j] ?? "–")),
+        ),
+      "examples",
     ],
   ];
   return [

@@ -3,7 +3,7 @@
 import { send } from "./api.js";
 import { problemBox } from "./controls.js";
 import { fill, h } from "./dom.js";
-import { count } from "./words.js";
+import { count, withPlainFields } from "./words.js";
 
 export function heading(title, lead, eyebrow) {
   return h("header.heading", eyebrow && h("p.eyebrow", eyebrow), h("h1", title), lead && h("p.lead", lead));
@@ -48,7 +48,7 @@ export function table(label, columns, rows, { isMarked = () => false, first = 10
 export const badge = (text) => h("span.badge", text);
 
 export function noteList(notes) {
-  const messages = [...new Set(notes.map((note) => note.message))];
+  const messages = [...new Set(notes.map((note) => withPlainFields(note.message)))];
   return (
     messages.length > 0 &&
     h(
@@ -102,19 +102,22 @@ export function saveButton(label, call, fileName) {
   return [h("button.quiet", { type: "button", onclick }, label), problem];
 }
 
-/** The picture that `call` returns. As an image, an SVG cannot run or load anything. */
-export function plot(call, description, fileName) {
-  const inFormat = (format) => ({ ...call, path: `${call.path}?format=${format}` });
-  const picture = loading("Drawing the plot", async () => {
-    const src = URL.createObjectURL((await send(inFormat("svg"))).response);
+const DARK = matchMedia("(prefers-color-scheme: dark)");
+const NARROW = matchMedia("(width < 32rem)");
+for (const query of [DARK, NARROW]) {
+  query.onchange = () => document.querySelectorAll(".plot").forEach((element) => element.draw());
+}
+
+/** The picture at `route`, to suit the screen. As an image, an SVG cannot run or load anything. */
+export function plot(route, description, fileName) {
+  async function load() {
+    const look = `theme=${DARK.matches ? "dark" : "light"}&narrow=${NARROW.matches}`;
+    const src = URL.createObjectURL((await send({ path: `${route}?${look}` })).response);
     const image = h("img", { src, alt: description, onload: () => URL.revokeObjectURL(src) });
-    const caption = h(
-      "div.caption",
-      h("p.hint", description),
-      saveButton("Save PNG", inFormat("png"), `${fileName}.png`),
-    );
-    return [image, caption];
-  });
-  picture.classList.add("plot");
-  return picture;
+    const png = saveButton("Save PNG", { path: `${route}?format=png` }, `${fileName}.png`);
+    return [image, h("div.caption", h("p.hint", description), png)];
+  }
+  const element = h("div.plot");
+  element.draw = () => fill(element, loading("Drawing the plot", load));
+  return element.draw();
 }

@@ -1,58 +1,99 @@
 // The first view: read a file, say what to predict, and search.
 
-import { path, request, runAsJob } from "./api.js";
-import { actionForm, field, numberInput, select } from "./controls.js";
-import { datasetReport } from "./dataset.js";
+import { path, request, storeFile } from "./api.js";
+import { actionForm, field, select, showFieldset } from "./controls.js";
+import { currentDataset, datasetReport, setCurrentDataset } from "./dataset.js";
 import { heading, loading } from "./display.js";
 import { fill, h } from "./dom.js";
+import { keptJob } from "./jobs.js";
+import { keep, keepFields, recall } from "./memory.js";
+import { listInput, numberIn, numbersIn, wholeInput } from "./numbers.js";
 import { questionFields } from "./question.js";
-import { session } from "./session.js";
 import { uploader } from "./upload.js";
-import { nameFrom, titleOf } from "./words.js";
+import { COVARIANCES, nameFrom, titleOf, withoutExtension } from "./words.js";
 
 const RECENT_DATASETS = 5;
+let parts;
 
 const step = (number, title, ...children) =>
   h("section.card.stack", h("h2", h("span.step", { "aria-hidden": "true" }, number), title), children);
 
-/** Gives the same view at each visit, so that the file and the choices are still there on coming back. */
-export function keptFitView() {
+/** Every visit gets the same elements, since an upload or a search may be under way in them. */
+export async function fitView() {
+  const dataset = await currentDataset();
+  parts ??= makeParts();
+  parts.open(dataset);
+  return parts.view;
+}
+
+function makeParts() {
   const question = h("div.stack");
   const recent = h("div.activity");
+  const lastReport = h("p", { role: "status" });
+  let shown, lastRead;
 
-  function awaitData() {
-    fill(question, h("p.muted", "Once a file is read, you choose the column to predict here."));
+  function showLastReport() {
+    const { href, subject } = recall("last report") ?? {};
+    fill(lastReport, href && h("a", { href }, `See the report on ${subject}`));
   }
 
-  function use(dataset, title, call) {
+  const job = keptJob("search", ({ id }, { call, subject }) => {
+    job.forget();
+    const href = path`#/searches/${id}`;
+    keep(`search ${id}`, call);
+    keep("last report", { href, subject });
+    showLastReport();
+    // Someone who has moved on to another view or file is not pulled away.
+    if (view.isConnected && shown?.id === call.json.data.dataset) location.hash = href;
+  });
+
+  function ask(dataset) {
+    if (shown && shown.id !== dataset?.id && !job.status.isBusy()) job.status.clear();
+    setCurrentDataset((shown = dataset));
     fill(recent);
-    fill(question, searchForm(dataset));
-    session.question = { data: { dataset: dataset.id } };
-    return datasetReport(dataset, title, call);
+    fill(
+      question,
+      dataset
+        ? searchForm(dataset, job)
+        : h("p.muted", "Once a file is read, you choose the column to predict here."),
+    );
   }
 
   const upload = uploader({
     title: "Drop a file here, or choose one",
     hint: "CSV, Excel, Parquet, Arrow or JSON, with a row for each observation",
     doing: "Reading",
-    onStart: awaitData,
+    onStart: () => ask(null),
     async sendFile(file, form, task) {
-      const call = { path: "datasets", form: [["name", nameFrom(file.name)], ...form] };
-      return use(await request(call, task), file.name, call);
+      const call = { path: "datasets", form: [["name", nameFrom(withoutExtension(file.name))], ...form] };
+      const dataset = await storeFile(call, task);
+      if (file === lastRead?.file) keep(`form ${dataset.id}`, recall(`form ${lastRead.id}`));
+      lastRead = { file, id: dataset.id };
+      ask(dataset);
+      return datasetReport(dataset, file.name, call);
     },
   });
 
-  function reuseButton(stored) {
+  function open(dataset) {
+    if (dataset?.id !== shown?.id) upload.showInstead(dataset && datasetReport(dataset, titleOf(dataset)));
+    ask(dataset);
+    if (!dataset) fill(recent, loading("Looking for earlier files", earlierFiles));
+  }
+
+  function reuseButton(dataset) {
     function onclick() {
-      upload.showInstead(() => use(stored, titleOf(stored)));
+      open(dataset);
       question.querySelector("select").focus();
     }
-    return h("button.chip", { type: "button", onclick }, titleOf(stored));
+    return h("button.chip", { type: "button", onclick }, titleOf(dataset));
   }
 
   async function earlierFiles() {
-    const { items } = await request({ path: `datasets?limit=${RECENT_DATASETS}` });
-    return items.length > 0 && h("div.chips", h("span.muted", "Or use one again:"), items.map(reuseButton));
+    const { items, next } = await request({ path: `datasets?limit=${RECENT_DATASETS}` });
+    const all = next && h("a", { href: "#/data" }, "All data sets");
+    return (
+      items.length > 0 && h("div.chips", h("span.muted", "Or use one again:"), items.map(reuseButton), all)
+    );
   }
 
   const view = h(
@@ -62,77 +103,112 @@ export function keptFitView() {
       "Parafit tries many Gaussian classifiers or polynomials on your data, scores each on rows that it has not seen, and keeps the best.",
     ),
     step(1, "Add your data", upload.element, recent),
-    step(2, "Choose what to predict", question),
+    step(2, "Choose what to predict", question, job.status.element, lastReport),
   );
-  awaitData();
-  return async () => {
-    if (!session.question) fill(recent, loading("Looking for earlier files", earlierFiles));
-    return view;
-  };
+  showLastReport();
+  return { view, open };
 }
 
-function searchForm(dataset) {
+function searchForm(dataset, job) {
   const question = questionFields(dataset);
-  const name = h("input", {
-    value: dataset.name,
-    pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]*",
-    maxlength: 100,
-    title: "Letters, digits, dots, dashes and underscores, starting with a letter or digit.",
-  });
-  const rule = select([
-    ["best", "The best score"],
-    ["one_se", "The simplest that is about as good"],
-  ]);
-  const method = select([
-    ["kfold", "Shuffled folds"],
-    ["time", "Later rows, for data in time order"],
-  ]);
-  const folds = numberInput({ min: 2, step: 1, placeholder: "5" });
-  const metric = select([
-    ["log_loss", "Good probabilities (log loss)"],
-    ["error_rate", "Fewest wrong labels"],
-  ]);
-  const metricField = field("Judge by", metric);
-  const showMetric = () => (metricField.hidden = question.kind() !== "gaussian");
-  question.element.addEventListener("change", showMetric);
-  showMetric();
-  const report = h("p");
+  const name = nameField(dataset);
+  const options = searchOptions();
+  function update() {
+    options.offer(question.kind());
+    name.suggest(question.target());
+  }
 
-  async function work(task) {
-    const { kind, data } = (session.question = question.value());
-    const json = { data, search: { kind } };
-    if (name.value) json.name = name.value;
-    if (rule.value !== "best") json.rule = rule.value;
-    if (kind === "gaussian" && metric.value !== "log_loss") json.metric = metric.value;
-    if (method.value !== "kfold" || folds.value)
-      json.validation = { method: method.value, folds: folds.valueAsNumber || undefined };
-    const call = { path: "model-selection", json };
-    const { id } = await runAsJob(call, task);
-    session.searches.set(id, call);
-    const href = path`#/searches/${id}`;
-    fill(report, h("a", { href }, "See the result of the last search"));
-    // Someone who has moved on meanwhile is not pulled away.
-    if (report.isConnected) location.hash = href;
+  function onSubmit() {
+    const { kind, data } = question.value();
+    const subject = `${data.target} in ${titleOf(dataset)}`;
+    const json = { data, name: name.value(), ...options.request(kind) };
+    job.start({ call: { path: "model-selection", json }, subject, doing: `Comparing models of ${subject}` });
   }
 
   const form = actionForm(
-    { button: "Find the best model", doing: "Comparing candidates", work },
+    { button: "Find the best model", status: job.status, onSubmit },
     question.element,
-    h(
-      "div.fields.wide",
-      field("Name the model", name, "If the name is in use, this becomes its newest version."),
-    ),
-    h(
+    name.element,
+    options.element,
+  );
+  keepFields(`form ${dataset.id}`, form).addEventListener("change", update);
+  update();
+  return form;
+}
+
+/** The name, which by default holds the target, and a warning if it is in use. */
+function nameField(dataset) {
+  const input = h("input", {
+    pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]*",
+    maxlength: 100,
+    title: "Latin letters, digits, dots, dashes and underscores, starting with a letter or digit.",
+  });
+  const remark = h("span", { role: "status" });
+  const value = () => input.value || input.placeholder;
+  let checked;
+  async function suggest(target) {
+    input.placeholder = target && `${(dataset.name ?? "data").slice(0, 50)}-${nameFrom(target)}`;
+    if (value() === checked) return;
+    const name = (checked = value());
+    // This is only advice, so the search does not depend on it.
+    const found = name && (await request({ path: path`models?limit=1&name=${name}` }).catch(() => null));
+    const [newest] = found?.items ?? [];
+    if (name !== checked) return;
+    fill(
+      remark,
+      newest &&
+        `This name is in use, for a model of ${newest.target}. Programs that ask for it will get the new model.`,
+    );
+  }
+  return { element: h("div.fields.wide", field("Name the model", input, remark)), value, suggest };
+}
+
+/** `offer(kind)` shows the options of one family, and `request(kind)` gives their part of the request. */
+function searchOptions() {
+  const covariance = select([
+    ["", "All kinds"],
+    ...Object.entries(COVARIANCES).map(([code, [name]]) => [code, `${name} only`]),
+  ]);
+  const metric = select([
+    ["", "Good probabilities (log loss)"],
+    ["error_rate", "Fewest wrong labels"],
+  ]);
+  const orders = listInput({ placeholder: "All that suit the data" });
+  const rule = select([
+    ["", "The best score"],
+    ["one_se", "The simplest that is about as good"],
+  ]);
+  const method = select([
+    ["", "Shuffled folds"],
+    ["time", "Later rows, for data in time order"],
+  ]);
+  const folds = wholeInput({ placeholder: "5" });
+  const families = {
+    gaussian: h("fieldset.group", field("Models to try", covariance), field("Judge by", metric)),
+    polynomial: h("fieldset.group", field("Orders to try", orders)),
+  };
+  const chosen = (control) => control.value || undefined;
+  return {
+    element: h(
       "details",
       h("summary", "Search options"),
       h(
         "div.fields.wide",
+        Object.values(families),
         field("Keep", rule),
         field("Test on", method),
         field("Number of folds", folds),
-        metricField,
       ),
     ),
-  );
-  return [form, report];
+    offer(kind) {
+      for (const [family, fieldset] of Object.entries(families)) showFieldset(fieldset, family === kind);
+    },
+    request: (kind) => ({
+      ...(kind === "gaussian"
+        ? { search: { kind, covariances: chosen(covariance) && [covariance.value] }, metric: chosen(metric) }
+        : { search: { kind, orders: numbersIn(orders) } }),
+      rule: chosen(rule),
+      validation: (chosen(method) ?? chosen(folds)) && { method: chosen(method), folds: numberIn(folds) },
+    }),
+  };
 }

@@ -1,9 +1,10 @@
 // Shows the view that the address names, so that reloading, links and the Back button all work.
 
 import { problemBox } from "./controls.js";
+import { datasetView, datasetsView } from "./data.js";
 import { heading } from "./display.js";
 import { fill, h, moveTo } from "./dom.js";
-import { keptFitView } from "./fit.js";
+import { fitView } from "./fit.js";
 import { onKeyChanged } from "./key.js";
 import { modelView } from "./model.js";
 import { modelsView } from "./models.js";
@@ -11,7 +12,6 @@ import { searchView } from "./search.js";
 import { studiesView } from "./studies.js";
 
 const main = document.querySelector("main");
-const fitView = keptFitView();
 let latest = 0;
 
 /** The section of the menu, and a promise of the view. */
@@ -19,6 +19,7 @@ function route() {
   const [, section, id] = location.hash.split("/");
   if (section === "searches" && id) return ["#/models", searchView(id)];
   if (section === "models") return ["#/models", id ? modelView(id) : modelsView()];
+  if (section === "data") return ["#/data", id ? datasetView(id) : datasetsView()];
   if (section === "studies") return ["#/studies", studiesView()];
   return ["#/", fitView()];
 }
@@ -30,7 +31,12 @@ async function show() {
     link.ariaCurrent = link.hash === section ? "page" : null;
   main.ariaBusy = "true";
   const view = await pending.catch((error) =>
-    h("div.view", heading("This could not be shown"), problemBox(error)),
+    h(
+      "div.view",
+      heading("This could not be shown"),
+      problemBox(error),
+      h("div.actions", h("button", { onclick: show }, "Try again")),
+    ),
   );
   if (turn !== latest) return;
   main.ariaBusy = null;

@@ -1,11 +1,23 @@
 // One stored model, and the parts of it that a search's report shows too.
 
 import { path, request } from "./api.js";
-import { activity } from "./controls.js";
 import { beside, card, heading, keyFigures, noteList, plot, saveButton, table } from "./display.js";
 import { h } from "./dom.js";
-import { predictForm, scoreFile } from "./predict.js";
-import { describeSpec, digitsFor, listOf, number, pValue, percent, titleOf, when, whole } from "./words.js";
+import { predictForm } from "./predict.js";
+import { scoreFile } from "./score.js";
+import { deleteButton, versionsCard } from "./stored.js";
+import {
+  dateOf,
+  describeSpec,
+  digitsFor,
+  listOf,
+  number,
+  pValue,
+  percent,
+  titleOf,
+  when,
+  whole,
+} from "./words.js";
 
 const MOST_MEANS = 50;
 
@@ -21,8 +33,16 @@ export async function modelView(id) {
     keyFigures(modelFigures(model)),
     noteList(model.notes),
     beside(modelPlot(model), modelUses(model)),
-    modelParameters(model),
+    modelDetails(model),
   );
+}
+
+/** `searchOf` maps a model's id to its search's. A search's report shows the model and more, so links go there. */
+export async function modelLinks() {
+  const { items } = await request({ path: "model-selection?limit=1000" });
+  const searchOf = new Map(items.map((search) => [search.model_id, search.id]));
+  const linkTo = ({ id }) => (searchOf.has(id) ? path`#/searches/${searchOf.get(id)}` : path`#/models/${id}`);
+  return { searchOf, linkTo };
 }
 
 export function specCell(spec, mark) {
@@ -49,7 +69,7 @@ export function modelPlot(model) {
   const description = model.parameters.classes
     ? "Where the classes lie, and how the model tells them apart."
     : "The fit, and what it leaves unexplained.";
-  return card("The model", plot({ path: path`models/${model.id}/plot` }, description, titleOf(model)));
+  return card("The model", plot(path`models/${model.id}/plot`, description, titleOf(model)));
 }
 
 export const modelUses = (model) => [
@@ -57,15 +77,20 @@ export const modelUses = (model) => [
   card("Score a file", scoreFile(model)),
 ];
 
-export const modelParameters = (model) =>
-  card("What it learned", model.parameters.classes ? classTable(model) : termTable(model), management(model));
+export const modelDetails = (model) => [
+  card("What it learned", model.parameters.classes ? classTable(model) : termTable(model)),
+  versions(model),
+];
 
 function classTable({ features, feature_types: types, parameters: { classes, priors, means, transform } }) {
   const meanColumn = (name, j) => {
     const values = means.map((row) => row[j]);
     const digits = digitsFor(Math.max(...values.map(Math.abs)), Math.max(...values) - Math.min(...values));
-    const asDate = (days) => new Date(days * 86_400_000).toJSON()?.slice(0, 10);
-    return [name, (_, k) => (types[j] === "date" ? asDate(values[k]) : number(values[k], digits)), "number"];
+    return [
+      name,
+      (_, k) => (types[j] === "date" && !transform ? dateOf(values[k]) : number(values[k], digits)),
+      "number",
+    ];
   };
   const columns = [
     ["Class", String],
@@ -79,40 +104,39 @@ function classTable({ features, feature_types: types, parameters: { classes, pri
   ];
 }
 
-function termTable({ parameters: { terms, coefficients, standard_errors: errors, p_values: pValues } }) {
+function termTable(model) {
+  const { terms, coefficients, standard_errors: errors, p_values: pValues } = model.parameters;
   const columns = [
-    ["Term", (term) => (term === "1" ? "Constant" : term)],
-    ["Coefficient", (_, i) => number(coefficients[i], 6), "number"],
-    errors && ["Standard error", (_, i) => number(errors[i], 3), "number"],
+    ["Term", (term) => (term === "1" ? "Constant" : term), "name"],
+    // Terms can be far larger than their sum, so rounding would give another curve.
+    ["Coefficient", (_, i) => String(coefficients[i] ?? "–"), "number"],
+    errors && ["Standard error", (_, i) => number(errors[i], 3), "number roomy"],
     pValues && ["p-value", (_, i) => pValue(pValues[i]), "number"],
   ];
-  return [
-    h("p.muted", "A prediction is the sum of these terms, each times its coefficient."),
-    table("Terms", columns.filter(Boolean), terms),
+  const named = (type) => listOf(model.features.filter((_, j) => model.feature_types[j] === type));
+  const sentences = [
+    model.notes.some((note) => note.code === "imprecise_coefficients")
+      ? "These terms cancel too finely for their sum to give the fit. To predict elsewhere, export the model."
+      : "A prediction is the sum of these terms, each times its coefficient. Keep every digit: rounding can move it far.",
+    named("date") && `For ${named("date")}, use the days since 1970-01-01 UTC, with the time as a fraction.`,
+    named("boolean") && `For ${named("boolean")}, true is 1 and false is 0.`,
   ];
+  return [h("p.muted", sentences.filter(Boolean).join(" ")), table("Terms", columns.filter(Boolean), terms)];
 }
 
-function management(model) {
-  const { element, run } = activity();
-  function remove() {
-    if (!confirm(`Delete ${titleOf(model)}? Programs that use it will lose it too. This cannot be undone.`))
-      return;
-    run("Deleting", async () => {
-      await request({ path: path`models/${model.id}`, method: "DELETE" });
-      location.hash = "#/models";
-    });
-  }
-  const exportButton = saveButton(
-    "Export the model",
-    { path: path`models/${model.id}/export` },
-    `${titleOf(model)}.json`,
-  );
-  return [
+function versions(model) {
+  const columns = [
+    ["Predicts", (one) => one.target, "name"],
+    ["Model", (one) => specCell(one.spec), "roomy"],
+    ["Rows", (one) => whole(one.n_rows), "number roomy"],
+  ];
+  return versionsCard(
+    { route: "models", item: model, linkTo: modelLinks().then((links) => links.linkTo), columns },
     h(
       "div.actions",
-      exportButton,
-      h("button.quiet.danger", { type: "button", onclick: remove }, "Delete the model"),
+      saveButton("Export the model", { path: path`models/${model.id}/export` }, `${titleOf(model)}.json`),
+      deleteButton("Delete the model", "models", model, "#/models"),
+      model.dataset_id && h("a.quiet", { href: path`#/data/${model.dataset_id}` }, "See its data"),
     ),
-    element,
-  ];
+  );
 }

@@ -1,56 +1,49 @@
 // The list of stored models.
 
 import { path, request } from "./api.js";
-import { activity } from "./controls.js";
-import { heading, table } from "./display.js";
-import { fill, h } from "./dom.js";
-import { specCell } from "./model.js";
-import { titleOf, when, whole } from "./words.js";
-
-const PAGE_SIZE = 50;
+import { heading, loading } from "./display.js";
+import { h } from "./dom.js";
+import { modelLinks, specCell } from "./model.js";
+import { storedList } from "./stored.js";
+import { METRICS, when, whole } from "./words.js";
 
 export async function modelsView() {
-  const [first, searches] = await Promise.all([
-    request({ path: `models?limit=${PAGE_SIZE}` }),
-    request({ path: "model-selection?limit=1000" }),
-  ]);
-  // A search's report shows all of its model and more, so it is the better place to go.
-  const searchOf = new Map(searches.items.map((search) => [search.model_id, search.id]));
-  const linkTo = ({ id }) => (searchOf.has(id) ? path`#/searches/${searchOf.get(id)}` : path`#/models/${id}`);
-  const columns = [
-    ["Name", (model) => h("a", { href: linkTo(model) }, titleOf(model))],
-    ["Predicts", (model) => model.target],
-    ["Model", (model) => specCell(model.spec)],
-    ["Features", (model) => whole(model.features.length), "number roomy"],
-    ["Rows", (model) => whole(model.n_rows), "number roomy"],
-    ["Made", (model) => when(model.created_at), "number roomy"],
-  ];
-  const list = h("div.card.stack");
-  const { element: status, run } = activity();
-  const models = [];
+  const { linkTo, searchOf } = await modelLinks();
+  const scores = new Map();
 
-  function add({ items, next }) {
-    models.push(...items);
-    const more = async (task) => {
-      const nShown = models.length;
-      add(await request({ path: path`models?limit=${PAGE_SIZE}&cursor=${next}` }, task));
-      list.querySelectorAll("a")[nShown]?.focus();
-    };
-    const button = h("button", { type: "button", onclick: () => run("Loading", more) }, "Show older models");
-    fill(
-      list,
-      table("Models", columns, models, { first: Infinity }),
-      next && h("div.actions", button),
-      status,
-    );
+  async function scoreOf(search) {
+    const { candidates, chosen, metric } = await request({ path: path`model-selection/${search}` });
+    if (candidates[chosen].score === null) return "–";
+    const [figure, caption] = METRICS[metric].plainly(candidates[chosen].score);
+    return h("span", figure, h("span.hint", caption));
   }
 
-  if (first.items.length) add(first);
-  else
-    fill(list, h("p.empty", "There are no models yet. ", h("a", { href: "#/" }, "Fit one to a file"), "."));
+  function scoreCell({ id }) {
+    if (!searchOf.has(id)) return h("span.hint", "Not tested");
+    if (!scores.has(id))
+      scores.set(
+        id,
+        loading("", () => scoreOf(searchOf.get(id))),
+      );
+    return scores.get(id);
+  }
+
+  const list = await storedList({
+    route: "models",
+    label: "Models",
+    linkTo,
+    columns: [
+      ["Predicts", (model) => model.target, "name"],
+      ["Model", (model) => specCell(model.spec), "roomy"],
+      ["Held-out score", scoreCell],
+      ["Rows", (model) => whole(model.n_rows), "number roomy"],
+      ["Made", (model) => when(model.created_at), "number roomy"],
+    ],
+    empty: ["There are no models yet. ", h("a", { href: "#/" }, "Fit one to a file"), "."],
+  });
   return h(
     "div.view",
-    heading("Models", "Everything stored on this service, newest first. Open one to use it."),
+    heading("Models", "Newest first. A name with no @ means its newest version. Open one to use it."),
     list,
   );
 }

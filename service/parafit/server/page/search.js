@@ -4,8 +4,8 @@ import { path, request } from "./api.js";
 import { curlBox } from "./curl.js";
 import { badge, beside, card, heading, keyFigures, noteList, plot, table } from "./display.js";
 import { h } from "./dom.js";
-import { modelFigures, modelParameters, modelPlot, modelSummary, modelUses, specCell } from "./model.js";
-import { session } from "./session.js";
+import { recall } from "./memory.js";
+import { modelDetails, modelFigures, modelPlot, modelSummary, modelUses, specCell } from "./model.js";
 import { METRICS, count, describeSpec, number, titleOf, whole } from "./words.js";
 
 export async function searchView(id) {
@@ -13,7 +13,7 @@ export async function searchView(id) {
   const { model, candidates, chosen, metric } = selection;
   const { spec, score } = candidates[chosen];
   const [figure, caption] = METRICS[metric].plainly(score);
-  const call = session.searches.get(id);
+  const call = recall(`search ${id}`);
   const eyebrow = [
     `Chosen from ${count(selection.n_candidates, "candidate")}`,
     model && `stored as ${titleOf(model)}`,
@@ -21,7 +21,7 @@ export async function searchView(id) {
   // The ranking says this itself.
   const notes = selection.notes.filter((note) => note.code !== "candidates_omitted");
   const searchPlot = plot(
-    { path: path`model-selection/${id}/plot` },
+    path`model-selection/${id}/plot`,
     "Error on the training rows and on held-out rows, from the simplest candidate to the most flexible.",
     "search",
   );
@@ -38,13 +38,37 @@ export async function searchView(id) {
         ...(model ? modelFigures(model) : []),
       ].filter(Boolean),
     ),
+    h("p.muted", howTested(selection, call?.json)),
     noteList([...notes, ...(model?.notes ?? [])]),
     beside(
       [model && modelPlot(model), card("The search", searchPlot)],
       [card("Candidates, best first", ranking(selection), call && curlBox(call)), model && modelUses(model)],
     ),
-    model && modelParameters(model),
+    model && modelDetails(model),
   );
+}
+
+const METHODS = {
+  kfold: (nFolds) => `Tested on ${count(nFolds, "shuffled fold")}, each held out in turn`,
+  time: (nFolds) => `Tested on ${count(nFolds, "later run")} of rows, training only on earlier ones`,
+  loo: () => "Tested by leaving out one at a time",
+  holdout: () => "Tested on rows that were set aside at random",
+  given: (nFolds) => `Tested on ${count(nFolds, "given fold")}`,
+};
+
+/** `sent` is the request, if the search was made in this tab. It speaks for a report that does not say. */
+function howTested({ validation, candidates, chosen }, sent) {
+  const nScores = candidates[chosen].fold_scores.length;
+  if (!validation && !sent) return "The report does not record how rows were held out.";
+  const { method = "kfold", folds, repeats = 1, groups } = validation ?? sent.validation ?? {};
+  const column = sent?.data.group_column ?? (typeof groups === "string" && groups);
+  const together = column
+    ? `Rows with the same ${column} were kept together.`
+    : groups
+      ? "The rows of each group were kept together."
+      : "Each row was taken to be independent of the others.";
+  const again = repeats > 1 ? `, ${repeats} times over` : "";
+  return `${METHODS[method](folds ?? nScores / repeats)}${again}. ${method === "time" ? "" : together}`;
 }
 
 function ranking(selection) {

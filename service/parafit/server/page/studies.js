@@ -1,66 +1,83 @@
 // The studies: choose one and its data, run it as a job, and show its plot and report.
 
-import { Problem, request, runAsJob } from "./api.js";
+import { Problem, path, request } from "./api.js";
 import { actionForm, choiceCards, field, select, showFieldset } from "./controls.js";
 import { curlBox } from "./curl.js";
-import { beside, card, heading, noteList, plot } from "./display.js";
+import { currentDataset } from "./dataset.js";
+import { beside, heading, noteList, plot } from "./display.js";
 import { fill, h, moveTo } from "./dom.js";
+import { keptJob } from "./jobs.js";
+import { keepFields } from "./memory.js";
 import { questionFields } from "./question.js";
-import { session } from "./session.js";
 import { STUDIES } from "./study-kinds.js";
-import { titleOf } from "./words.js";
+import { count, titleOf } from "./words.js";
+
+// These outlive a visit, as a study may.
+const result = h("div");
+let job;
+
+function showResult(reply, { id, call, subject, hasOwn }) {
+  const study = STUDIES[call.path];
+  const { answer, summary, details } = study.report(reply, hasOwn);
+  const picture = plot(path`jobs/${id}/plot`, study.plot, call.path);
+  fill(
+    result,
+    h(
+      "section.card.stack",
+      h("div.heading", h("p.eyebrow", `${study.title} · ${subject}`), h("h2", answer), h("p.lead", summary)),
+      noteList(reply.notes),
+      beside(picture, [details, curlBox(call)]),
+    ),
+  );
+  if (document.activeElement.matches("button")) moveTo(result.querySelector("h2"));
+}
 
 export async function studiesView() {
-  const { items: datasets } = await request({ path: "datasets" });
+  const [current, { items: datasets }, { items: models }] = await Promise.all([
+    currentDataset(),
+    request({ path: "datasets" }),
+    request({ path: "models?limit=200" }),
+  ]);
+  job ??= keptJob("study", showResult);
   const options = Object.entries(STUDIES).map(([route, study]) => [route, study.title, study.question]);
   const picker = choiceCards("What would you like to know?", options);
-  const source = dataSource(datasets);
+  picker.value = options[0][0];
+  keepFields("studies", picker.element);
+  const source = dataSource(datasets, current);
   const setup = h("div");
-  const result = h("div");
+  let study, settings;
 
-  function showStudy() {
-    const route = picker.value;
-    const study = STUDIES[route];
-    const settings = study.settings();
-    const showSettings = () => {
-      for (const { element, kinds } of settings.groups)
-        showFieldset(element, !kinds || kinds.includes(source.kind()));
-    };
-    async function work(task) {
-      fill(result);
-      const call = { path: route, json: settings.request(study.data ? source.value() : {}) };
-      const reply = await runAsJob(call, task);
-      const picture = plot({ ...call, path: `${route}/plot` }, study.plot, route);
-      const [summary, details] = study.report(reply);
-      fill(
-        result,
-        card(
-          study.title,
-          h("p.lead", summary),
-          noteList(reply.notes),
-          beside(picture, [details, curlBox(call)]),
-        ),
-      );
-      moveTo(result.querySelector("h2"));
-    }
-    source.offer(study.data === "optional", showSettings);
-    showSettings();
-    const groups = h(
-      "div.fields.wide",
-      settings.groups.map((group) => group.element),
-    );
-    fill(
-      setup,
-      actionForm(
-        { button: "Run the study", doing: "Running the study", work },
-        study.data && source.element,
-        groups,
-      ),
-    );
+  function offer() {
+    source.offer(study);
+    for (const { element, kinds } of settings.groups)
+      showFieldset(element, !kinds || kinds.includes(source.kind()));
   }
 
-  picker.value = options[0][0];
+  function onSubmit() {
+    const question = study.data ? source.value() : { subject: "simulated samples" };
+    const own = question.data && models.find((model) => answers(model, question));
+    const { json, usesOwn } = settings.request({ ...question, own: own?.spec });
+    const subject = question.subject + (usesOwn ? `, with the settings of ${titleOf(own)}` : "");
+    fill(result);
+    job.start({ call: { path: picker.value, json }, subject, hasOwn: usesOwn, doing: `Studying ${subject}` });
+  }
+
+  function showStudy() {
+    study = STUDIES[picker.value];
+    settings = study.settings();
+    const groups = settings.groups.map((group) => group.element);
+    // A new study takes the place of one that is under way.
+    const form = actionForm(
+      { button: "Run the study", status: job.status, onSubmit, replaces: true },
+      study.data && source.element,
+      keepFields(`study ${picker.value}`, h("div.fields.wide", groups)),
+    );
+    fill(setup, form);
+    offer();
+  }
+
   picker.element.addEventListener("change", showStudy);
+  source.element.addEventListener("change", offer);
   showStudy();
   return h(
     "div.view",
@@ -68,45 +85,50 @@ export async function studiesView() {
       "Studies",
       "Find out why a model errs, whether more rows would help, and whether its assumptions hold.",
     ),
-    h("div.card.stack.loose", picker.element, setup),
+    h("div.card.stack.loose", picker.element, setup, job.status.element),
     result,
   );
 }
 
+/** Whether a stored model was fitted to this very question. */
+const answers = (model, { kind, data }) =>
+  model.dataset_id === data.dataset &&
+  model.target === data.target &&
+  model.spec.kind === kind &&
+  JSON.stringify(model.features.toSorted()) === JSON.stringify(data.features.toSorted());
+
 /** A stored data set and the question to ask of it. `kind()` is `simulated` where there is none. */
-function dataSource(datasets) {
-  const stored = datasets.map((dataset) => [dataset.id, titleOf(dataset)]);
-  const none = h("option", { value: "" });
-  const dataset = select(stored, { onchange: load });
+function dataSource(listed, current) {
+  const datasets = [current, ...listed.filter(({ id }) => id !== current?.id)].filter(Boolean);
+  const picker = select([["", ""], ...datasets.map((dataset) => [dataset.id, titleOf(dataset)])]);
+  picker.value = current?.id ?? "";
+  const choice = keepFields(`studies of ${current?.id}`, h("div.fields.wide", field("Data", picker)));
   const columns = h("div");
-  const element = h("div.stack", h("div.fields.wide", field("Data", dataset)), columns);
-  let question, mayBeSimulated, onChange;
+  let dataset, question, mayBeSimulated;
 
   function load() {
-    const chosen = datasets.find(({ id }) => id === dataset.value);
-    const isLatest = chosen?.id === session.question?.data.dataset;
-    question =
-      chosen && questionFields(chosen, isLatest && session.question?.kind ? session.question : undefined);
-    fill(columns, question?.element);
+    dataset = datasets.find(({ id }) => id === picker.value);
+    question = dataset && questionFields(dataset);
+    fill(columns, question && keepFields(`form ${dataset.id}`, question.element));
   }
 
-  dataset.prepend(none);
-  dataset.value = session.question?.data.dataset ?? "";
-  element.addEventListener("change", () => onChange());
+  picker.addEventListener("change", load);
   load();
   return {
-    element,
+    element: h("div.stack", choice, columns),
     kind: () => (question ? question.kind() : mayBeSimulated && "simulated"),
-    offer(simulated, listener) {
-      [mayBeSimulated, onChange] = [simulated, listener];
-      fill(none, simulated ? "A simulated sine wave" : stored.length ? "Choose a data set" : "None yet");
+    offer(study) {
+      mayBeSimulated = study.data === "optional";
+      fill(picker.options[0], mayBeSimulated ? "A simulated sine wave" : "Choose a data set");
+      question?.needTarget(!study.withoutTarget);
     },
     value() {
-      if (question) return question.value();
-      if (mayBeSimulated) return {};
-      throw new Problem(
-        stored.length ? "Choose a data set first." : "This study needs data. Add a file under Fit first.",
-      );
+      if (!question && mayBeSimulated) return { subject: "a simulated sine wave" };
+      if (!question) throw new Problem("This study needs data. Choose a data set, or add a file under Fit.");
+      const { kind, data } = question.value();
+      const columns = count(data.features.length, "column");
+      const subject = `${data.target ? `${data.target} from ` : ""}${columns} of ${titleOf(dataset)}`;
+      return { kind, data, subject, nRows: dataset.n_rows };
     },
   };
 }

@@ -1,12 +1,13 @@
 // Sending a file: the drop zone, and the reading options that a refusal or a note may name.
 
 import { Problem } from "./api.js";
-import { activity, dropZone, field, numberInput, select } from "./controls.js";
+import { activity, dropZone, field, select } from "./controls.js";
 import { fill, h } from "./dom.js";
+import { wholeInput } from "./numbers.js";
 
 const detected = (options) => select([["", "Detect"], ...options]);
 const textInput = (placeholder) => h("input", { placeholder, autocapitalize: "off" });
-const nameList = () => h("textarea", { rows: 2, placeholder: "One name a line" });
+const nameList = () => h("textarea", { rows: 2, placeholder: "One a line" });
 
 export const SEPARATORS = {
   ",": "Commas",
@@ -34,15 +35,25 @@ const OPTIONS = {
         ["mdy", "Month first (mdy)"],
       ]),
   ],
-  header_row: [
-    "Header row",
-    () => numberInput({ min: 0, step: 1, placeholder: "Detect" }),
-    "0 if there is none",
+  header_row: ["Header row", () => wholeInput({ placeholder: "Detect" }), "0 if there is none"],
+  first_row: ["First row of data", () => wholeInput({ placeholder: "Detect" })],
+  below_limit: [
+    "Values like <0.05",
+    () =>
+      select([
+        ["", "Refuse them"],
+        ["half", "Half the limit"],
+        ["limit", "The limit"],
+        ["zero", "Zero"],
+        ["missing", "Missing"],
+      ]),
   ],
   sheet: ["Sheet", () => textInput("Detect")],
   encoding: ["Encoding", () => textInput("Detect"), "Such as utf-8 or cp1250"],
   text_columns: ["Text columns", nameList],
   number_columns: ["Number columns", nameList],
+  date_columns: ["Date columns", nameList],
+  missing_values: ["Missing values", nameList, "Such as -999, or glucose=0"],
 };
 const OPTION_NAME = new RegExp(`\`(${Object.keys(OPTIONS).join("|")})\``, "g");
 
@@ -69,7 +80,7 @@ export function uploader({ title, hint, doing, sendFile, onStart = () => {} }) {
   );
   const options = h("details", { hidden: true }, h("summary", "Reading options"), form);
   const outcome = h("div.stack");
-  const { element: status, run } = activity();
+  const status = activity();
   let file;
 
   function chosenOptions() {
@@ -90,19 +101,16 @@ export function uploader({ title, hint, doing, sendFile, onStart = () => {} }) {
     named[0]?.control.focus();
   }
 
-  function clear() {
+  function send() {
     onStart();
     fill(outcome);
-    options.hidden = true;
-  }
-
-  function send() {
-    clear();
     options.hidden = false;
     for (const { control } of controls) control.ariaInvalid = null;
-    run(`${doing} ${file.name}`, async (task) => {
+    status.run(`${doing} ${file.name}`, async (task) => {
       try {
-        fill(outcome, await sendFile(file, [...chosenOptions(), ["file", file]], task));
+        const content = await sendFile(file, [...chosenOptions(), ["file", file]], task);
+        task.signal.throwIfAborted();
+        fill(outcome, content);
         options.open = false;
       } catch (error) {
         if (!(error instanceof Problem)) throw error;
@@ -117,16 +125,18 @@ export function uploader({ title, hint, doing, sendFile, onStart = () => {} }) {
     send();
   });
   const zone = dropZone(title, hint, (chosen) => {
-    if (chosen.name !== file?.name) form.reset();
+    // Even a file of the same name may be written in another way.
+    form.reset();
     file = chosen;
     send();
   });
   return {
-    element: h("div.stack.uploader", zone, status, outcome, options),
-    /** Shows `make()` in place of a file's outcome, and stops any upload. */
-    showInstead(make) {
-      clear();
-      run("Opening", () => fill(outcome, make()));
+    element: h("div.stack.uploader", zone, status.element, outcome, options),
+    /** Shows `content` in place of a file's outcome, and stops any upload. */
+    showInstead(content) {
+      status.clear();
+      options.hidden = true;
+      fill(outcome, content);
     },
   };
 }

@@ -36,11 +36,37 @@ export const count = (n, noun, plural = `${noun}s`) => `${whole(n)} ${n === 1 ? 
 export const when = (time) =>
   new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
-const FIELD_NAMES = { "data.features": "the features", "validation.folds": "the number of folds" };
+/** The date of a count of days since 1970. */
+export const dateOf = (days) => new Date(days * 86_400_000).toJSON()?.slice(0, 10);
+
+const FIELD_LABELS = {
+  "data.features": "Columns to use",
+  "data.target": "Column to predict",
+  "data.group_column": "Keep rows together by",
+  group_column: "Keep rows together by",
+  "validation.folds": "Number of folds",
+  "validation.method": "Test on",
+  "search.orders": "Orders to try",
+  "request.orders": "Orders to simulate",
+  "request.specs": "Polynomial orders",
+  "spec.order": "Polynomial order",
+  "truth.noise_sd": "Noise",
+  n_datasets: "Samples",
+  "request.n_rows": "Sample sizes",
+  "request.trials": "Samples of each size",
+  "request.mean": "True mean",
+  "request.variance": "True variance",
+  "request.name": "Name the model",
+};
+// Text in single quotes is the user's, and is matched only so as to be left alone.
+const FIELD = new RegExp(
+  `(?<!\\w)'.*?'(?!\\w)|\\b(?:request\\.)?(${Object.keys(FIELD_LABELS).join("|").replaceAll(".", "\\.")})\\b(?:\\[\\d+\\](?:\\.\\w+)?)?`,
+  "g",
+);
 
 /** A message from the service, with the request's fields called what the page calls them. */
 export const withPlainFields = (message) =>
-  message.replace(/(?<= )\w+\.\w+/g, (name) => FIELD_NAMES[name] ?? name);
+  message.replace(FIELD, (text, name) => (name ? `“${FIELD_LABELS[name]}”` : text));
 
 export function listOf(names, most = 5) {
   const shown =
@@ -48,24 +74,21 @@ export function listOf(names, most = 5) {
   return new Intl.ListFormat(LOCALE).format(shown);
 }
 
-/** The title of a stored model or data set. */
-export const titleOf = ({ id, name, version }) => (name ? name + (version > 1 ? `@${version}` : "") : id);
+/** The title of a stored model or data set. It has the version, since a bare name means the newest. */
+export const titleOf = ({ id, name, version }) => (name ? `${name}@${version}` : id);
 
-/** The nearest thing to a file's name that the service takes as a name. */
-export function nameFrom(fileName) {
-  const plain = fileName
-    .replace(/(\.\w+)?(\.gz|\.zip)?$/i, "")
-    .normalize("NFKD")
-    .replace(/\p{M}/gu, "");
-  return (
-    plain
-      .replace(/[^\w.-]+/g, "-")
-      .replace(/^[_.-]+|-+$/g, "")
-      .slice(0, 100) || "data"
-  );
+export const withoutExtension = (fileName) => fileName.replace(/(\.\w+)?(\.gz|\.zip)?$/i, "");
+
+/** The nearest name that the service takes. Letters that it lacks leave a checksum, to keep names apart. */
+export function nameFrom(text) {
+  const plain = text.normalize("NFKD").replace(/(?<=[a-z])\p{M}+/giu, "");
+  const lost = plain.match(/[^\0-\x7f]/gu) ?? [];
+  const checksum = lost.reduce((sum, letter) => (sum * 65_599 + letter.codePointAt(0)) % 60_466_169, 0);
+  const kept = plain.replace(/[^\w.-]+/g, "-").replace(/^[_.-]+|-+$/g, "");
+  return (kept.slice(0, 42) || "data") + (lost.length ? `-${checksum.toString(36)}` : "");
 }
 
-const COVARIANCES = {
+export const COVARIANCES = {
   full: ["Quadratic discriminant", "Each class has its own spread and correlations."],
   diagonal: ["Naive Bayes", "Each class has its own spread, and features count as independent."],
   spherical: ["Spherical classes", "Each class is a round cloud of its own size."],

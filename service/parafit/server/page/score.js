@@ -1,0 +1,119 @@
+// Using a model on a file: its predictions and, if it holds the right answers, how good they are.
+
+import { Problem, path, request, send, withStoredFile } from "./api.js";
+import { curlBox } from "./curl.js";
+import { noteList, save, table } from "./display.js";
+import { h } from "./dom.js";
+import { notesWithLabels, uploader } from "./upload.js";
+import { count, listOf, number, percent, whole, withoutExtension } from "./words.js";
+
+const MOST_IN_GRID = 30;
+
+export function scoreFile(model) {
+  async function sendFile(file, form, task) {
+    const call = { path: path`models/${model.id}/predict-file`, form: [["keep", "*"], ...form] };
+    const reply = await send(call, task);
+    const header = (name) => reply.getResponseHeader(name);
+    const extension = header("Content-Disposition").match(/\.\w+(?="?$)/)[0];
+    const fileName = `${withoutExtension(file.name)}-scored${extension}`;
+    const download = h(
+      "button.primary",
+      { type: "button", onclick: () => save(reply.response, fileName) },
+      "Download predictions",
+    );
+    const nScored = header("Parafit-Rows") - header("Parafit-Unscored-Rows");
+    const { headline, details, notes = [] } = await judge(model, form, task);
+    const summary = h(
+      "div",
+      { role: "status" },
+      headline,
+      h("p", `Scored ${count(nScored, "row")} of ${file.name}.`),
+    );
+    return [
+      h("div.answer.stack.tight", summary, h("div.actions", download)),
+      details,
+      noteList(notesWithLabels([...JSON.parse(header("Parafit-Notes")), ...notes])),
+      curlBox(call, fileName),
+    ];
+  }
+  return uploader({
+    title: "Drop a file to score, or choose one",
+    hint: `Each row comes back with its prediction. If the file has the column “${model.target}”, you also see how good they are.`,
+    doing: "Scoring",
+    sendFile,
+  }).element;
+}
+
+/** `{headline, details, notes}`, or as much of it as applies. The predictions stand even if this fails. */
+async function judge(model, form, task) {
+  async function evaluate({ id, columns, n_rows: nRows }) {
+    if (!columns.some((column) => column.name === model.target && column.n_missing < nRows)) return {};
+    const call = { path: path`models/${model.id}/evaluate`, json: { data: { dataset: id } } };
+    const evaluation = await request(call, task);
+    return { ...(evaluation.confusion ? mistakes : misses)(evaluation), notes: evaluation.notes };
+  }
+  try {
+    return await withStoredFile(form, task, evaluate);
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    return {
+      notes: [{ message: `The predictions were not checked against “${model.target}”. ${error.message}` }],
+    };
+  }
+}
+
+function misses({ n_rows: nRows, metrics: { mse, r_squared: explained } }) {
+  const baseline =
+    explained > 0
+      ? `It explains ${percent(explained)} of their variation (R²).`
+      : "It does no better than their own average would.";
+  return {
+    headline: [
+      h("p.value", `Typically off by ${number(mse === null ? null : Math.sqrt(mse), 3)}`),
+      h(
+        "p",
+        `That is the root mean squared error on ${count(nRows, "row")}. `,
+        explained !== null && baseline,
+      ),
+    ],
+  };
+}
+
+function mistakes({ n_rows: nRows, metrics, classes, confusion }) {
+  const rows = confusion.map((counts, k) => {
+    const total = counts.reduce((sum, n) => sum + n);
+    return { label: String(classes[k]), counts, k, total, wrong: total - counts[k] };
+  });
+  const takenFor = ({ counts, k }) =>
+    counts
+      .flatMap((n, j) => (n && j !== k ? [[n, `${classes[j]}\u00a0(${whole(n)}×)`]] : []))
+      .sort((a, b) => b[0] - a[0])
+      .map(([, text]) => text);
+  const columns = [
+    ["True class", (row) => row.label],
+    ["Wrong", (row) => `${whole(row.wrong)} of ${whole(row.total)}`, "number"],
+    ["Taken for", (row) => listOf(takenFor(row), 3)],
+  ];
+  const grid = [
+    ["True class", (row) => row.label],
+    ...classes.map((label, j) => [
+      String(label),
+      ({ counts, k }) => h(j === k ? "strong" : counts[j] ? "span" : "span.muted", whole(counts[j])),
+      "number",
+    ]),
+  ];
+  const nWrong = Math.round(metrics.error_rate * nRows);
+  const worstFirst = rows.filter((row) => row.wrong).sort((a, b) => b.wrong - a.wrong);
+  return {
+    headline: h("p.value", `Wrong on ${whole(nWrong)} of ${whole(nRows)} (${percent(metrics.error_rate)})`),
+    details: worstFirst.length > 0 && [
+      table("Mistakes by class", columns, worstFirst, { first: 5 }),
+      classes.length <= MOST_IN_GRID &&
+        h(
+          "details",
+          h("summary", "Every true class against every prediction"),
+          table("Confusion matrix", grid, rows, { first: Infinity }),
+        ),
+    ],
+  };
+}
