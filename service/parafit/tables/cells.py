@@ -24,7 +24,7 @@ _RUNS = [sign * length for sign in "-.*" for length in range(1, 13)]
 MISSING = frozenset({*map(str.lower, MISSING_TEXT), "none", "nat", "n.a.", "–", "—", "…", *_RUNS})
 # An amount beyond what an instrument can measure, with its limit or without.
 BOUND = r"^(?:[<>]=?|[≤≥]) ?"
-NOT_DETECTED = r"^(?i:n\.?d\.?|bdl|bql|blq|not detected|(?:< ?)?(?:l?lo[dq]|mdl)|< ?[dr]l)$"
+NOT_DETECTED = r"^(?i:n\.?d\.?|bdl|bql|blq|not detected|trace|(?:< ?)?(?:l?lo[dq]|mdl)|< ?[dr]l)$"
 # What statistical agencies write after a value, such as p for provisional. A lone d may mean days.
 _USUAL_FLAG = r" (?:[bepru]|[bdepru]{2,3}|[(\[][bdepru][)\]])$"
 ANY_FLAG = r"(?: [A-Za-z]{1,3}| ?[(\[][A-Za-z]{1,3}[)\]]| ?[*†‡]+)$"
@@ -60,10 +60,10 @@ class Reading:
 def plain_cells(cells: pa.Array) -> pa.Array:
     """Any Arrow column in a type that the rules read: numbers, bool, timestamp[us] or string."""
     kind = cells.type
-    if pa.types.is_dictionary(kind):
-        return plain_cells(cells.dictionary_decode())
     if pa.types.is_float64(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         return cells
+    if pa.types.is_dictionary(kind):
+        return plain_cells(cells.dictionary_decode())
     if pa.types.is_floating(kind):
         return cells.cast(pa.float64())
     if pa.types.is_decimal(kind) and kind.scale:
@@ -89,8 +89,8 @@ def convert(cells: pa.Array, reading: Reading) -> tuple[pa.Array, int | None]:
     if (values := _convert_plain(cells, reading)) is not None:
         return values, None
     # Gaps are the commonest flaw, and need no trimming or patterns.
-    if cells.type == pa.string() and (gaps := among(cells, MISSING_TEXT)).true_count:
-        return convert(pc.if_else(gaps, _NO_TEXT, cells), reading)
+    if (others := _without_gaps(cells)) is not None:
+        return convert(others, reading)
     text = filled(cells)
     if reading.type == "number" and reading.below_limit == "missing":
         text = pc.if_else(are_bounds(text), _NO_TEXT, text)
@@ -98,6 +98,20 @@ def convert(cells: pa.Array, reading: Reading) -> tuple[pa.Array, int | None]:
     if values.null_count == text.null_count:
         return values, None
     return values, pc.index(pc.and_(values.is_null(), text.is_valid()), True).as_py()
+
+
+def plain_numbers(cells: pa.Array) -> pa.Array | None:
+    """The values if every cell is a gap or is written as a program writes a number; else None."""
+    values = _convert_plain(cells, Reading("number"))
+    if values is None and (others := _without_gaps(cells)) is not None:
+        return _convert_plain(others, Reading("number"))
+    return values
+
+
+def _without_gaps(cells: pa.Array) -> pa.Array | None:
+    if cells.type == pa.string() and (gaps := among(cells, MISSING_TEXT)).true_count:
+        return pc.if_else(gaps, _NO_TEXT, cells)
+    return None
 
 
 def _convert_plain(cells: pa.Array, reading: Reading) -> pa.Array | None:
@@ -250,7 +264,9 @@ def _numbers(text: pa.Array, decimal: str, unit: str) -> pa.Array:
     if decimal == ".":
         grouped += r"|[1-9]\d?(?:,\d\d)+,\d{3}"  # lakhs and crores
     text = _matching(
-        text, rf"[-+]?(?:(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+|[dD][-+]\d+)?"
+        text,
+        rf"[-+]?(?:(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+|[dD][-+]\d+)?"
+        rf"|[-+]?\d*[{decimal}]\d+[dD]\d+",
     )
     if text.null_count == len(text):
         return pa.nulls(len(text), pa.float64())
@@ -276,5 +292,7 @@ def _text(cells: pa.Array, exact: bool) -> pa.Array:
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         # macOS writes an accent as a character of its own, which would make a second label.
         text = pc.utf8_normalize(text, "NFC")
+    if b"\r" in bytes(text.buffers()[2] or b""):
+        text = pc.replace_substring_regex(text, r"\r\n?", "\n")
     missing = pc.equal(text, "") if exact else among(text, MISSING_TEXT)
     return pc.if_else(missing, _NO_TEXT, text) if missing.true_count else text

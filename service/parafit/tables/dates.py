@@ -15,6 +15,7 @@ TIMESTAMP = pa.timestamp("us")
 NUMBER_FORMS = {
     "": "written like 45322 or 20240131",
     "month.year": "written as a month and a year",
+    "year.month": "written as a year and a month",
     "year": "written as years",
     "yearmonth": "written like 202401",
     "days": "counted in days, as a spreadsheet does",
@@ -34,6 +35,7 @@ _TIME = (
     r"[ \x{202f}]?(?P<half>[ap]m)? ?"
     r"(?:z|utc|(?P<sign>[-+])(?P<zone_hour>[01]\d):?(?P<zone_minute>[0-5]\d)?)?)?"
 )
+_DATE_HINT = r"\d[-/.]\d+[-/.]\d|\d{4}[-/ mMqQ]|[ '-]\d\d|[/A-Za-z](19|20)\d\d|/\d{4}"
 _CLEAR_FORMS = (
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
     r"(?P<year>[12]\d{3})[-/m](?P<month>\d\d)(?P<day>)",
@@ -42,6 +44,8 @@ _CLEAR_FORMS = (
     r"(?P<month>q[1-4])[- /](?P<year>[12]\d{3})(?P<day>)",
     rf"{_MONTH_NAME}(?:-| ?')(?P<year>\d\d)(?P<day>)",
     rf"(?P<day>\d\d?)\.?[- ]{_MONTH_NAME},?[- ]{_YEAR}",
+    rf"(?P<day>\d\d)?(?P<month>{'|'.join(_MONTHS)})(?P<year>(?:19|20)\d\d)",
+    rf"(?P<year>[12]\d{{3}})[- ]{_MONTH_NAME}(?:[- ](?P<day>\d\d?))?",
     rf"{_MONTH_NAME}[- ](?:(?P<day>\d\d?),? )?(?P<year>\d{{4}})",
 )
 
@@ -59,7 +63,7 @@ def parse_dates(text: pa.Array, order: DateOrder) -> pa.Array:
         ]
     dates = pa.nulls(len(text), TIMESTAMP)
     # The forms take milliseconds to compile, and most text is plainly no date.
-    if not pc.match_substring_regex(text, r"\d[-/.]\d+[-/.]\d|\d{4}[-/ mMqQ]|[ '-]\d\d|/\d{4}").true_count:
+    if not pc.match_substring_regex(text, _DATE_HINT).true_count:
         return dates
     text = pc.ascii_lower(text)
     for form in forms:
@@ -80,6 +84,8 @@ def from_numbers(numbers: pa.Array, form: str) -> pa.Array:
     if form == "month.year":
         digits = np.where(np.abs(x * 1e4 - np.round(x * 1e4)) < 1e-6, np.round(x * 1e4), np.nan)
         return _months(digits % 10_000, digits // 10_000)
+    if form == "year.month":
+        x, form = np.where(np.abs(x * 100 - np.round(x * 100)) < 1e-6, np.round(x * 100), np.nan), "yearmonth"
     if form == "yearmonth":
         return _months(x // 100, x % 100)
     if form == "year":

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from anyio import CancelScope
 from fastapi import Request, UploadFile
@@ -24,13 +24,14 @@ class UploadRoute(APIRoute):
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         cleanup = ExitStack()
+
+        def open_spool() -> BinaryIO:
+            folder = cleanup.enter_context(context_of(scope).store.files.scratch())
+            return cleanup.enter_context((folder / "upload").open("wb"))
+
         try:
             with CancelScope(shield=True):
-                folder = await run_in_threadpool(
-                    cleanup.enter_context, context_of(scope).store.files.scratch()
-                )
-                scope["spool"] = await run_in_threadpool(lambda: (folder / "upload").open("wb"))
-                cleanup.enter_context(scope["spool"])
+                scope["spool"] = await run_in_threadpool(open_spool)
             await super().handle(scope, receive, send)
         finally:
             with CancelScope(shield=True):

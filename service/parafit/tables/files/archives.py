@@ -88,7 +88,7 @@ def merged_in_ods(path: Path, sheet: str) -> list[Range]:
         nonlocal within, row, next_row, column
 
         def number(what: str) -> int:
-            return int(attributes.get(f"table:number-{what}", 1))
+            return max(int(attributes.get(f"table:number-{what}", 1)), 1)
 
         if tag == "table:table":
             within, next_row = attributes.get("table:name") == sheet, 0

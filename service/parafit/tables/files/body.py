@@ -32,24 +32,33 @@ def find_trailer(rows: Sequence[Sequence[str]], layout: Layout) -> tuple[int, li
 
     Lone remarks and totals are left to `body_parts`, which can keep their places.
     """
-    n_rows, stray = 0, False
+    n_rows, stray, worded = 0, False, False
     for n, row in enumerate(reversed(rows), 1):
         cells = [cell.strip() for cell in row]
         if any(cells) and not _has_other_shape(cells, layout):
             return (n_rows, _trailer_note(rows[-n_rows:])) if n_rows else (0, [])
         lone = not any(cells[1:])
         stray = stray or not (lone or _TOTAL.fullmatch(cells[0]))
-        if stray and (lone or _REMARK.match(row[0])):
+        # A trailer opens with a word, or with a blank line above one.
+        worded = _is_word(cells[0]) if any(cells) else worded
+        prose = layout.starts_with_values and len(cells) != layout.length
+        if stray and worded and (lone or prose or _REMARK.match(row[0])):
             n_rows = n
     return 0, []
 
 
+def _is_word(cell: str) -> bool:
+    return _WORD.match(cell) is not None and cell.lower() not in MISSING
+
+
 def _has_other_shape(cells: Sequence[str], layout: Layout) -> bool:
-    if not _WORD.match(cells[0]) or cells[0].lower() in MISSING or layout.length == 1:
+    if layout.length == 1:
         return False
-    if len(cells) != layout.length or not any(cells[1:]):
+    if len(cells) != layout.length and (
+        _is_word(cells[0]) or not any(cells[1:]) or any(cells[layout.length :])
+    ):
         return True
-    return layout.starts_with_values and not any(cells[2:])
+    return _is_word(cells[0]) and not any(cells[2 if layout.starts_with_values else 1 :])
 
 
 def _trailer_note(rows: Sequence[Sequence[str]]) -> list[Note]:
@@ -69,8 +78,25 @@ def body_parts(batches: Iterable[pa.RecordBatch], layout: Layout, options: ReadO
     labels = {place for place, name in enumerate(layout.header) if loosely(name) in categories}
     while part is not None:
         following = next(parts, None)
+        not_data |= _repeated_headers(part, layout.header)
         yield Part(part.columns, not_data | (_footer(part, labels) if following is None else {}))
         part, not_data = following, {}
+
+
+def _repeated_headers(part: pa.RecordBatch, header: Sequence[str]) -> dict[int, Note]:
+    """Files that were joined, and reports in pages, name their columns again."""
+    names = {j: name.strip() for j, name in enumerate(header[: part.num_columns]) if name.strip()}
+    if len(names) < 2 or not any(map(_is_word, names.values())):
+        return {}
+    repeats = np.ones(len(part), np.bool_)
+    for j, name in reversed(names.items()):
+        if part.column(j).type != pa.string():
+            return {}
+        repeats &= np.asarray(pc.equal(pc.utf8_trim(part.column(j), " \ufeff"), name).fill_null(False))
+        if not repeats.any():
+            return {}
+    note = Note("repeated_header", "Left out the rows that repeat the header.")
+    return dict.fromkeys(np.flatnonzero(repeats).tolist(), note)
 
 
 def blank_rows(columns: Sequence[pa.Array]) -> NDArray[np.bool_]:

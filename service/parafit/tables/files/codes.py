@@ -1,7 +1,7 @@
 """Numbers such as -999 that stand for a missing value, told by how far they lie from the others."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,13 +18,18 @@ _NINES = [
 ]
 # What integer types and array formats fill their gaps with.
 _FILLS = [32767, 32768, 65535, 2147483647, 2147483648, 1e20, 1e30, 1e34, 9.96921e36, 3.4028235e38]
-_PLAIN = {sign * float(x) for x in [*_NINES, *_FILLS] for sign in (1, -1) if x > 100 or sign < 0} | {-999.25}
+_PLAIN = {sign * float(x) for x in [*_NINES, *_FILLS] for sign in (1, -1) if x > 100 or sign < 0}
+_PLAIN |= {-999.25, -6999.0, -7999.0}
 # These are often real values too, so one alone proves less.
-_COMMON = {-9.0, -200.0, 97.0, 98.0, 99.0, 99.9, 99.99, 997.0, 998.0, 9997.0, 9998.0}
+_COMMON = {-9.0, -200.0, -1000.0, 97.0, 98.0, 99.0, 99.9, 99.99, 997.0, 998.0, 9997.0, 9998.0}
 _COMMON |= {sign * float(digit * n) for digit in "678" for n in (3, 4) for sign in (1, -1)}
 _CODES = {code: code for code in _PLAIN | _COMMON}
 # A file of 32-bit floats holds the nearest that it can.
 _CODES |= {float(np.float32(code)): code for code in _CODES if code % 1 or abs(code) >= 1e20}
+
+
+def any_code(values: Iterable[float]) -> bool:
+    return not _CODES.keys().isdisjoint(values)
 
 
 @dataclass

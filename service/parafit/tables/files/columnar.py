@@ -135,6 +135,10 @@ def _source(
             batch.validate(full=True)
             size = 8 * batch.num_rows * batch.num_columns
             limits.check("unpacked_bytes", total + size, "Bytes in the unpacked file")
+            if all(map(pa.types.is_primitive, batch.schema.types)):
+                total += size
+                yield batch
+                continue
             for start in range(0, len(batch), part_size(len(header))):
                 rows = batch.slice(start, part_size(len(header)))
                 text = sum(map(_text_bytes, rows.columns))

@@ -1,5 +1,6 @@
 """CSV and its dialects. Python reads the first lines to find the table, and Arrow reads the rest as text."""
 
+import codecs
 import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -23,11 +24,15 @@ _LONGEST_LINE = MIB
 _MOST_COMMENTS = 10_000
 _TAIL_BYTES = 1 << 15
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+_COMMENT_LINE = re.compile(rb"\n[#%!/ ]")
 _FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d+\s*")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?")
 _QUOTES = "Check that every quote is closed, and that a quote inside a quoted cell is doubled."
 
 
 def open_delimited(path: Path, encoding: str, options: ReadOptions, limits: Limits) -> Source:
+    with path.open("rb") as file:
+        encoding = "utf-8-sig" if encoding == "utf-8" and file.read(3) == codecs.BOM_UTF8 else encoding
     try:
         return _open(path, encoding, options, limits)
     except csv.Error:
@@ -35,11 +40,11 @@ def open_delimited(path: Path, encoding: str, options: ReadOptions, limits: Limi
 
 
 def _open(path: Path, encoding: str, options: ReadOptions, limits: Limits) -> Source:
+    if source := _open_for_model(path, encoding, options, limits):
+        return source
     lines, sizes = _first_lines(path, options)
     if not any(map(str.strip, lines)):
         raise no_rows()
-    if encoding == "utf-8" and sizes[0] > len(lines[0].encode()):
-        encoding = "utf-8-sig"
     declared = _SEPARATOR_LINE.fullmatch(lines[0])
     if declared or lines[0].startswith("```"):
         lines[0] = "\n"
@@ -80,13 +85,39 @@ def _open(path: Path, encoding: str, options: ReadOptions, limits: Limits) -> So
     return Source("csv", header, body.parts, details, [*layout.notes, *notes])
 
 
+def _open_for_model(path: Path, encoding: str, options: ReadOptions, limits: Limits) -> Source | None:
+    """Nothing is left to find where the first line names a model's columns above even rows of numbers."""
+    if not options.wanted or options.header_row is not None or options.first_row or options.separator:
+        return None
+    with path.open("rb") as file:
+        names, first, rest = file.readline(_LONGEST_LINE), file.readline(_LONGEST_LINE), file.read(MIB // 8)
+    rows = first + rest[: rest.rfind(b"\n") + 1]
+    line, separator = names.decode("utf-8-sig", "replace"), "\t" if b"\t" in names else ","
+    if b"\r" in names.rstrip() + first.rstrip() or line.count('"') % 2:
+        return None
+    if _COMMENT_LINE.search(b"\n" + names + rows) or (b'"' in rows and b' "' in rows):
+        return None
+    header, cells = dialect.split(line, separator), dialect.split(first.decode(errors="replace"), separator)
+    even = rows.count(separator.encode()) == (len(header) - 1) * rows.count(b"\n") > 0
+    if not (even and len(cells) == len(header) and all(header) and options.wanted.keys() <= set(header)):
+        return None
+    numbers = [cell for name, cell in zip(header, cells, strict=True) if options.wanted.get(name) == "number"]
+    if not numbers or not all(map(_NUMBER.fullmatch, numbers)):
+        return None
+    limits.check("columns", len(header), "Columns")
+    layout = Layout(header, 1, 1, 0, len(header), _NUMBER.fullmatch(cells[0]) is not None)
+    end, notes = _table_end(path, len(names), separator, layout)
+    body = _Body(path, len(names), end, separator, len(header), len(header), layout, options)
+    return Source("csv", header, body.parts, {"encoding": encoding, "separator": separator}, notes)
+
+
 def _first_lines(path: Path, options: ReadOptions, n_skipped: int = 0) -> tuple[list[str], list[int]]:
     """Enough lines to tell the dialect and layout, and the bytes that each takes."""
     lines: list[str] = []
     above, length = max(options.header_row or 0, options.first_row or 0, n_skipped), 0
     with path.open(encoding="utf-8", newline="") as file:
         while len(lines) < above + SAMPLE_ROWS and (line := file.readline(_LONGEST_LINE)):
-            above += above == len(lines) < _MOST_COMMENTS and line.startswith(("#", "%"))
+            above += above == len(lines) < _MOST_COMMENTS and line[0] in dialect.COMMENT_MARKS
             lines.append(line)
             length += len(line)
             if len(line) == _LONGEST_LINE or length > 16 * MIB:
@@ -154,7 +185,9 @@ def _commented_header(
     found = dialect.header_in_comments(comments[:header_row], rows, separator)
     if header_row is None or (found and found[0] == header_row - 1):
         return found
-    return header_row - 1, dialect.split(comments[header_row - 1].lstrip("#% "), separator)
+    return header_row - 1, dialect.split(
+        comments[header_row - 1].lstrip(dialect.COMMENT_MARKS + " "), separator
+    )
 
 
 def _table_end(path: Path, start: int, separator: str, layout: Layout) -> tuple[int, list[Note]]:
@@ -255,8 +288,8 @@ class _Body:
         cell = rf"[^\r\n{separator}]*"
         whole_row = rf"[\r\n]{cell}(?:{separator}{cell}){{{min(self.n_required - 1, 100)},}}[\r\n]"
         for cells in part.cells:
-            codes = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
-            if len(codes) and codes.min() <= ord("\r"):
+            text = bytes(cells.buffers()[2] or b"")
+            if b"\n" in text or b"\r" in text:
                 row = pc.index(pc.match_substring_regex(cells, whole_row), True).as_py()
                 if row >= 0:
                     shown = quote(cells[row].as_py())

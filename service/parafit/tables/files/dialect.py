@@ -11,8 +11,10 @@ _SEPARATORS = "\t;|,"
 _DECIMAL_COMMA = re.compile(r"\s*([-+]?[\d.]+(,\d+)?|[^,]*)\s*")
 _NUMBER = re.compile(r"\s*[-+−<]?(\d{1,3}( \d{3})+|\d+|(?=[.,]\d))([.,]\d*)?([eEdD][-+]?\d+)?(?<!,)\s*")
 # Neither #1 nor #N/A is a comment.
-_OPENING_COMMENT = re.compile(r"\s*([#%](?!\d|N/A|[A-Z/0]+[!?])|$)")
-COMMENT = re.compile(r"\s*[#%]+(\s|$)")
+_OPENING_COMMENT = re.compile(r"\s*([#%!](?!\d|N/A|[A-Z/0]+[!?])|//\s|$)")
+COMMENT = re.compile(r"\s*([#%!]+|//)(\s|$)")
+COMMENT_MARKS = "#%!/"
+_UNITS = re.compile(r"[(\[°]|\w/\w")
 _NAME_WITH_MARK = re.compile(r"\s*(# of |%|#\s*[,;|\t])")
 _NAME_AND_UNIT = re.compile(r"\S+(?: [(\[][^)\]]{0,30}[)\]])?")
 _BRACKETS_OR_WORD = re.compile(r"[(\[][^)\]]{0,30}[)\]]|\S+")
@@ -100,8 +102,13 @@ def header_in_comments(
     all_text = not any(numbers) and len(written) == 1 and width > 1
     if not (all_text or (numbers and 2 * numbers[0] > max(numbers))):
         return None
-    for at in reversed(written[-3:]):
-        line = comments[at].strip(" \r\n").lstrip("#%").lstrip()
+    # The last comment is the likeliest, unless it is a row of units under the names.
+    last = written[-3:][::-1]
+    if len(last) > 1 and _UNITS.search(comments[last[0]]) and not _UNITS.search(comments[last[1]]):
+        same_width = len(split(comments[last[0]], separator)) == len(split(comments[last[1]], separator))
+        last = last[same_width:] + last[:same_width]
+    for at in last:
+        line = comments[at].strip(" \r\n").lstrip(COMMENT_MARKS).lstrip()
         for text in (line, line.partition(": ")[2]):
             for names in (split(text, separator), text.split(","), *_regroupings(text, separator)):
                 distinct = len(set(names)) == len(names) == width

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -18,10 +19,13 @@ import pyarrow.compute as pc
 
 from parafit.errors import InvalidInputError, quote_all
 from parafit.notes import Note
+from parafit.parallel import checkpoint
+from parafit.partition import part_size
 from parafit.tables.arrays import unknown_column
 from parafit.tables.cells import CLOCKS, Reading, without_marks
 from parafit.tables.conventions import Conventions
 from parafit.tables.files.codes import find_codes
+from parafit.tables.files.plain import may_be_plain, write_plain
 from parafit.tables.files.source import Part, ReadOptions, Source, column_names, find_wanted, no_rows
 from parafit.tables.files.survey import Choice, Evidence, choose
 from parafit.tables.files.watch import Watch
@@ -54,6 +58,12 @@ def type_columns(source: Source, options: ReadOptions, sink: Sink) -> Typed:
     told = _told_types(options, places)
     if options.wanted is not None:
         places = find_wanted(options.wanted, names)
+        if may_be_plain(source, options):
+            with sink() as write:
+                plain = write_plain(_ahead(source.parts()), places, source.format == "csv", write)
+            if plain:
+                read_as = {"format": source.format, **source.details, "decimal": "."}
+                return Typed(plain, {}, [], read_as, [*source.notes, *notes], options.remembered)
         told = _told_types(options.remembered, None) | told
         options = options.with_missing(options.remembered.missing_values)
     reader = _Reader(source, options, places, told)
@@ -203,11 +213,15 @@ class _Reader:
 
 def _ahead(parts: Iterator[Part]) -> Iterator[Part]:
     """Parses the next part on another core while this one is converted and written."""
+    part = next(parts, None)
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, parts, None)
-        while (part := coming.result()) is not None:
-            coming = pool.submit(next, parts, None)
+        while part is not None:
+            checkpoint()
+            # A short part is most likely the last, and not worth a thread.
+            full = len(part) >= part_size(len(part.cells))
+            coming = pool.submit(next, parts, None).result if full else partial(next, parts, None)
             yield part
+            part = coming()
 
 
 def _refuse_sums(watches: Sequence[Watch], columns: Sequence[Column]) -> None:

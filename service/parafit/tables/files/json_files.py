@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import orjson
+import pyarrow as pa
+from pyarrow import json as arrow_json
 
 from parafit.errors import quote
 from parafit.limits import MIB, Limits
@@ -31,6 +33,8 @@ from parafit.tables.values import SURROGATE
 _SHAPE = 'Send a list of records, such as [{"x": 1, "y": "a"}], or one record a line.'
 _LONGEST_LINE = 16 * MIB
 _HELD_BYTES = 48 * MIB  # of lines that are parsed once and kept; a longer file is parsed for each pass
+_ARROW_TYPES = {float: pa.float64(), int: pa.float64(), str: pa.string(), bool: pa.bool_()}
+_JSON_TYPES = {"number": (float, int), "text": (str,), "date": (str,), "boolean": (bool,), None: ()}
 _DIGITS_ALIKE = bytes(ord("0" if c in b"0123456789" else "." if c in b"." else " ") for c in range(256))
 
 
@@ -38,6 +42,8 @@ def open_json(path: Path, encoding: str, options: ReadOptions, limits: Limits) -
     format: Format
     batches: Callable[[], Iterable[Records]]
     if _has_lines(path, limits):
+        if source := _open_for_model(path, encoding, options, limits):
+            return source
         held = list(_read_lines(path, limits)) if path.stat().st_size <= _HELD_BYTES else None
         format, batches = "jsonl", lambda: held or _read_lines(path, limits)
     else:
@@ -62,6 +68,44 @@ def open_json(path: Path, encoding: str, options: ReadOptions, limits: Limits) -
     return Source(format, list(used.values()), parts, {"encoding": encoding})
 
 
+def _open_for_model(path: Path, encoding: str, options: ReadOptions, limits: Limits) -> Source | None:
+    """Where the first record has just what a model wants, Arrow parses those keys alone."""
+    if not options.wanted or options.keep or options.named_columns():
+        return None
+    with path.open(encoding="utf-8-sig") as file:
+        line = file.readline(_LONGEST_LINE).strip()
+    first, names = _parse(line, 1, limits) if line.startswith("{") else {}, list(options.wanted)
+    if not all(type(first.get(name)) in _JSON_TYPES[kind] for name, kind in options.wanted.items()):
+        return None
+    kinds = [_ARROW_TYPES[type(first[name])] for name in names]
+    how = arrow_json.ParseOptions(
+        pa.schema(zip(names, kinds, strict=True)), unexpected_field_behavior="ignore"
+    )
+
+    def parts() -> Iterator[Part]:
+        for text, number in _chunks(path, 4 * MIB):
+            if (cells := _parse_by_arrow(text.encode(), how)) is not None:
+                yield Part(cells)
+                continue
+            records, size = _records_in(text, number, limits), part_size(len(names))
+            yield from (_part(records[at : at + size], names) for at in range(0, len(records), size))
+
+    return Source("jsonl", names, parts, {"encoding": encoding})
+
+
+def _parse_by_arrow(text: bytes, how: arrow_json.ParseOptions) -> list[pa.Array] | None:
+    """None where a cell has another type or a line is faulty, or where the records are mostly empty."""
+    if text.count(b"{") * len(how.explicit_schema) > len(text):
+        return None
+    with suppress(pa.ArrowInvalid):
+        whole = arrow_json.ReadOptions(use_threads=False, block_size=len(text) + 1)
+        table = arrow_json.read_json(pa.BufferReader(text), whole, how)
+        table.validate(full=True)
+        if len(table) == text.rstrip().count(b"\n") + 1:
+            return list(table.to_batches()[0].columns)
+    return None
+
+
 def _part(records: Records, keys: list[str]) -> Part:
     fractions = fraction_columns(records, keys)
     cells = [fractions[key] if key in fractions else loose_array(cells_of(records, key)) for key in keys]
@@ -81,13 +125,21 @@ def _has_lines(path: Path, limits: Limits) -> bool:
 
 
 def _read_lines(path: Path, limits: Limits) -> Iterator[Records]:
+    return (_records_in(text, number, limits) for text, number in _chunks(path, MIB))
+
+
+def _chunks(path: Path, size: int) -> Iterator[tuple[str, int]]:
+    """Whole lines, and the number of the first."""
     with path.open(encoding="utf-8-sig") as file:
         number = 1
-        while text := file.read(MIB):
+        while text := file.read(size):
             text += file.readline(_LONGEST_LINE)
-            lines = text.removesuffix("\n").split("\n")
-            yield _objects(_load_all(text, lines, number, limits))
-            number += len(lines)
+            yield text, number
+            number += text.count("\n")
+
+
+def _records_in(text: str, first_line: int, limits: Limits) -> Records:
+    return _objects(_load_all(text, text.removesuffix("\n").split("\n"), first_line, limits))
 
 
 def _parse(text: str, line: int, limits: Limits) -> Any:

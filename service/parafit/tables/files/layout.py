@@ -231,7 +231,7 @@ def _count_units(grid: Grid, first: int) -> int:
 
 
 def _is_units(grid: Grid, row: int) -> bool:
-    if grid.is_rule(row) and grid.used[row].sum() in (1, grid.length):
+    if grid.is_rule(row):
         return True
     if grid.has_values[row] or not grid.has_words[row] or grid.recurs(row):
         return False

@@ -69,6 +69,8 @@ def column_names(header: Sequence[str]) -> tuple[list[str], list[Note]]:
     """A distinct, tidy name for each column."""
     tidy = [" ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split()) for name in header]
     written, renamed = set(tidy), []
+    if len(written) == len(tidy) and "" not in written:
+        return tidy, []
     names: dict[str, None] = {}
     for place, name in enumerate(tidy, 1):
         if not name or name in names:
@@ -84,6 +86,8 @@ def column_names(header: Sequence[str]) -> tuple[list[str], list[Note]]:
 def find_wanted(wanted: Collection[str], names: Sequence[str]) -> dict[str, int]:
     """Their places. A later export may write a name in another case, which will do if only one has it."""
     places = {name: place for place, name in enumerate(names)}
+    if all(name in places for name in wanted):
+        return {name: places[name] for name in wanted}
     others = defaultdict(list)
     for name in places:
         if name not in wanted:
@@ -126,7 +130,7 @@ def in_parts(batches: Iterable[pa.RecordBatch], hold: int = 0) -> Iterator[pa.Re
             waiting, n_rows, n_bytes = rows.slice(taken).to_batches(), n_rows - taken, 0
             yield pa.concat_batches(rows.slice(0, taken).to_batches())
     if n_rows:
-        yield pa.concat_batches(waiting)
+        yield waiting[0] if len(waiting) == 1 and n_bytes else pa.concat_batches(waiting)
 
 
 def unreadable(detail: str) -> InvalidInputError:

@@ -191,7 +191,7 @@ class Evidence:
         if n and self.n_serial == n and not self.may_be_months:
             return "date"
         if self.needed:
-            return "number" if numbers else self.needed
+            return "number" if numbers and self.needed != "date" else self.needed
         # Bands such as <18, 18-65 and >65 are labels, so bounds count only where little else is left.
         measured = numbers or (counts["below"] and not counts["above"])
         if counts["bounds"] and measured and numbers + counts["bounds"] >= 0.9 * n:

@@ -87,6 +87,8 @@ class Watch:
         option = {"number": "set `decimal`, ", "date": "set `date_order`, "}.get(kind, "")
         if kind == "number" and re.search(rf"\d{ANY_FLAG}", cell.strip()[-20:]):
             option = "name the column in `number_columns` to drop flags after its numbers, "
+        if kind == "date" and re.fullmatch(r"[\d.]+", cell.strip()):
+            option = "name the column in `date_columns` if its numbers are dates, "
         remedy = f"Correct the cell, list it in `missing_values`, {option}or {labels}."
         return fault(self.name, row, cell, f"is not {wanted}. {remedy}")
 

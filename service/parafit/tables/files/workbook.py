@@ -110,29 +110,22 @@ def _other_sheets(sheet: Sheet, options: ReadOptions) -> list[Note]:
 
 def _fill_merged(rows: list[list[Any]], start: tuple[int, int], merged: Sequence[sheets.Range]) -> list[Note]:
     """A merged cell fills its range, unless it is a title or a remark that has its rows to itself."""
-    height, width = len(rows), len(rows[0])
-    room, n_filled = height * width, 0
+    height, width, n_filled = len(rows), len(rows[0]), 0
     alone = [sum(cell is not None for cell in row) == 1 for row in rows] if merged else []
-    for (top, left), (bottom, right) in merged:
-        top, bottom, left, right = (
-            top - start[0],
-            bottom + 1 - start[0],
-            left - start[1],
-            right + 1 - start[1],
-        )
-        if not (0 <= top < min(bottom, height) and 0 <= left < min(right, width)) or rows[top][left] is None:
+    for first, last in merged:
+        top, left = first[0] - start[0], first[1] - start[1]
+        bottom, right = min(last[0] + 1 - start[0], height), min(last[1] + 1 - start[1], width)
+        if not (0 <= top < bottom and 0 <= left < right) or (cell := rows[top][left]) is None:
             continue
-        right = min(right, width)
         if left == 0 and right > 1 and alone[top]:
             continue
-        room -= (min(bottom, height) - top) * (right - left)
-        if room < 0:
+        for at in range(top, bottom):
+            # pandas writes ranges that run on into the next value.
+            if at > top and rows[at][left] is not None:
+                break
+            rows[at][left:right] = [cell] * (right - left)
+            n_filled += right - left
+        if n_filled > 2 * height * width:
             raise unreadable("The workbook has merged cells that overlap. Save it again as xlsx or CSV.")
-        for row in rows[top:bottom]:
-            row[left:right] = [rows[top][left]] * (right - left)
-        n_filled += 1
-    return (
-        [Note("merged_cells", "Each merged cell counts in every row and column that it covers.")]
-        if n_filled
-        else []
-    )
+    note = Note("merged_cells", "Each merged cell counts in every row and column that it covers.")
+    return [note] if n_filled else []

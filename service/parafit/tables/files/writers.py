@@ -1,7 +1,7 @@
 """Writing an answer in the format that the question came in, one part at a time."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from itertools import chain
@@ -109,16 +109,33 @@ def _parquet_writer(path: str, schema: pa.Schema) -> pq.ParquetWriter:
 
 def _json(opening: bytes, between: bytes, closing: bytes) -> Callable[..., None]:
     def write(path: Path, first: Answer, others: Iterable[Answer], _: object) -> None:
-        names = first.names
-        # The user's own cells may be what only the standard library writes: NaN, or an integer of any length.
-        dump: Callable[[Any], bytes] = (lambda row: json.dumps(row).encode()) if first.kept else orjson.dumps
+        keys = [(b"," if j else b"{") + orjson.dumps(name) + b":" for j, name in enumerate(first.names)]
+
+        def encode(answer: Answer) -> bytes:
+            # Only the standard library writes all that a user's cells may hold: NaN, or any integer.
+            columns = [_bytes([json.dumps(cell) for cell in cells]) for cells in answer.kept.values()]
+            columns += map(_json_values, answer.outputs.values())
+            pieces = chain.from_iterable(zip(_bytes(keys), columns, strict=True))
+            rows = pc.binary_join_element_wise(*pieces, *_bytes([b"}", b""]))
+            return (opening if answer is first else between) + between.join(rows.to_pylist())
+
         with path.open("wb") as file:
-            for answer in chain([first], others):
-                file.write(opening if answer is first else between)
-                file.write(between.join(dump(dict(zip(names, row, strict=True))) for row in answer.rows()))
+            file.writelines(map(encode, chain([first], others)))
             file.write(closing)
 
     return write
+
+
+def _json_values(values: pa.Array) -> pa.Array:
+    if values.type == pa.float64():
+        numbers = orjson.dumps(values.to_numpy(zero_copy_only=False), option=orjson.OPT_SERIALIZE_NUMPY)
+        return pc.split_pattern(_bytes([numbers[1:-1]]), ",").values
+    labels = values.dictionary_encode(null_encoding="encode")
+    return _bytes(list(map(orjson.dumps, labels.dictionary.to_pylist()))).take(labels.indices)
+
+
+def _bytes(texts: Sequence[str | bytes]) -> pa.Array:
+    return pa.array(texts, pa.large_binary())
 
 
 def _workbook(path: Path, first: Answer, others: Iterable[Answer], _: object) -> None:

@@ -5,10 +5,11 @@ from dataclasses import asdict
 from typing import Annotated, Any
 
 from fastapi import APIRouter, File, UploadFile
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, Response
 from pydantic import ValidationError
 
 from parafit.errors import InvalidInputError
+from parafit.limits import MIB
 from parafit.schemas.datasets import PredictFileOptions
 from parafit.schemas.predictions import PredictOptions
 from parafit.server.api.dependencies import CurrentContext
@@ -50,7 +51,7 @@ class PredictionUpload(PredictFileOptions):
 @router.post("/models/{model}/predict-file", response_class=FileResponse, responses={200: _REPLY})
 def predict_file(
     context: CurrentContext, model: ModelReference, form: Annotated[PredictionUpload, File()]
-) -> FileResponse:
+) -> Response:
     """Predict each row of a file, and answer in the same format. A row that cannot be scored is empty."""
     try:
         options = PredictOptions.model_validate_json(form.options or "{}")
@@ -64,4 +65,8 @@ def predict_file(
         notes.pop()
     values = (result.model_id, result.n_rows, result.n_unscored, json.dumps(notes))
     headers = dict(zip(_HEADERS, map(str, values), strict=True))
+    if result.path.stat().st_size <= MIB:
+        # Sent from its file, a small answer would spend longer changing threads than being scored.
+        headers["Content-Disposition"] = f'attachment; filename="{result.path.name}"'
+        return Response(result.path.read_bytes(), headers=headers, media_type=result.media_type)
     return FileResponse(result.path, headers=headers, media_type=result.media_type, filename=result.path.name)
