@@ -30,6 +30,13 @@ def checkpoint() -> None:
     stop_check.get()()
 
 
+def while_wanted(items: Iterable[Item]) -> Iterator[Item]:
+    """The items, with a checkpoint before each."""
+    for item in items:
+        checkpoint()
+        yield item
+
+
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map`, in order, with few results held at once. It pays from about a millisecond per item."""
     nested = threading.current_thread().name.startswith(_THREAD_NAME)

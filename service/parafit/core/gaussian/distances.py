@@ -9,7 +9,7 @@ import numpy as np
 
 from parafit.caching import cached_property
 from parafit.core.types import Floats
-from parafit.parallel import STEP_CELLS
+from parafit.parallel import STEP_CELLS, while_wanted
 
 # Expanding (z - μ)² as z² - 2zμ + μ² loses about log10(μ²) digits, and rotating before subtracting half that.
 NEAR = 1e5
@@ -24,7 +24,7 @@ def _run_length(width: int) -> int:
 
 def slices(n_rows: int, width: int) -> Iterator[slice]:
     size = _run_length(width)
-    return (slice(start, start + size) for start in range(0, n_rows, size))
+    return while_wanted(slice(start, start + size) for start in range(0, n_rows, size))
 
 
 class Distances:

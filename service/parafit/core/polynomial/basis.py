@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from parafit.caching import cached_property
 from parafit.core.polynomial.terms import Terms, terms_of
 from parafit.core.types import Floats
-from parafit.parallel import STEP_CELLS
+from parafit.parallel import STEP_CELLS, while_wanted
 
 
 def blocks(n_rows: int, width: int) -> Iterator[slice]:
     """Runs of rows that fit the cache, yet are tall enough to outweigh a triangle of this width."""
     size = max(STEP_CELLS // width, min(4 * width, 4096))
-    return (slice(at, min(at + size, n_rows)) for at in range(0, n_rows, size))
+    return while_wanted(slice(at, min(at + size, n_rows)) for at in range(0, n_rows, size))
 
 
 @dataclass(frozen=True)

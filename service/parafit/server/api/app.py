@@ -1,5 +1,6 @@
 """The application: routes behind the gateway, and what lives as long as it does."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -79,6 +80,8 @@ class Service(FastAPI):
                 model_cache=ModelCache(settings.model_cache_bytes),
             )
             stack.callback(Supervisor(context, settings.concurrent_jobs, settings.job_lease_seconds).close)
+            # A full collection stops every thread, health included, while it walks the loaded modules.
+            gc.freeze()
             yield {"context": context, "predicting_context": replace(context, store=store.without_datasets())}
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import orjson
 from starlette.responses import Response
 
-from parafit.parallel import checkpoint
+from parafit.parallel import while_wanted
 
 JSON = "application/json"
 # Numbers to encode in one call, during which no other thread can run.
@@ -44,7 +44,6 @@ def _append(value: Any, text: bytearray) -> None:
     else:
         row = next((item for item in value if item is not None), 0)
         step = max(_STEP_CELLS // max(np.size(row), 1), 1)
-        for at in range(0, len(value), step):
-            checkpoint()
+        for at in while_wanted(range(0, len(value), step)):
             text += (b"," if at else b"[") + _encode(value[at : at + step])[1:-1]
         text += b"]"

@@ -10,6 +10,7 @@ from parafit.core.gaussian.model import Model
 from parafit.core.types import Floats
 from parafit.errors import InvalidInputError
 from parafit.limits import Limits
+from parafit.parallel import while_wanted
 from parafit.schemas.gaussian import Boundary, GaussianParameters, PowerTransform, Projection, Region
 
 
@@ -98,7 +99,7 @@ class _Reduced:
                 constant=constant[at],
                 thresholds=cut(pair)[0] if d == 1 else None,
             )
-            for at, pair in enumerate(found.pairs.tolist())
+            for at, pair in enumerate(while_wanted(found.pairs.tolist()))
         ]
         if d > 1:
             return boundaries, None
