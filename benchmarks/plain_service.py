@@ -62,11 +62,6 @@ class Prediction(BaseModel):
     posteriors: list[list[float]]
 
 
-@app.post("/empty")
-async def empty():
-    return Response(b"{}", media_type="application/json")
-
-
 @app.post("/datasets/{name}")
 def upload(name: str, file: UploadFile):
     datasets[name] = file.file.read()

@@ -1,6 +1,7 @@
 """What is heavy is decided by the work, and slow clients hold no place."""
 
 import sqlite3
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
@@ -8,6 +9,7 @@ import numpy as np
 import orjson
 import pytest
 
+from benchmarks.processes import megabytes
 from parafit.server.api.admission import Admission
 from parafit.server.api.bodies import Pace
 from parafit.server.api.problems import RefusedError
@@ -70,6 +72,16 @@ def test_only_work_that_is_heavy_needs_a_place(single, case):
     with admitted_fit(single):
         reply = single.client.request("POST" if body else "GET", path, content=content)
     assert reply.status_code == (429 if case in HEAVY else 200), reply.text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="memory is read from /proc")
+def test_records_take_memory_only_for_the_columns_of_the_model(start_server):
+    server = start_server()
+    model = classifier(server.client, SET_B)
+    records = [{f"x{column}": 1 for column in range(10_000)}, *[{}] * 13_000]
+    before = megabytes(server.process.pid, "VmHWM")
+    assert predict(server.client, model, {"records": records})["predictions"] == ["a", *[None] * 13_000]
+    assert megabytes(server.process.pid, "VmHWM") - before < 200
 
 
 def test_a_client_that_does_not_read_its_reply_holds_no_place(start_server):

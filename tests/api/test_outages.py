@@ -21,10 +21,10 @@ FILE = {"file": ("rows.csv", b"x,y\n" + b"1,a\n2,a\n5,b\n7,b\n" * 1000)}
 
 
 def test_acknowledged_writes_survive_kill_9(start_server, database_url):
-    server = start_server(PARAFIT_DATABASE_URL=database_url, PARAFIT_JOB_LEASE_SECONDS=2)
+    server = start_server(workers=2, PARAFIT_DATABASE_URL=database_url, PARAFIT_JOB_LEASE_SECONDS=2)
     acknowledged, faults = survive_crashes(server, rounds=2)
     assert faults == []
-    assert acknowledged.keys() == {"/models", "/datasets", "/jobs"}
+    assert acknowledged.keys() == {"/models", "/datasets", "/jobs", "/models/updated/update"}
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux can limit a running process")

@@ -1,18 +1,14 @@
 """Concurrent writes to one name, through two workers on each database."""
 
+import random
+import secrets
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 
-from parafit.errors import ConflictError
-from parafit.limits import Limits
-from parafit.schemas.models import FitRequest, UpdateRequest
-from parafit.server.operations import models
-from parafit.server.operations.context import Context
-from parafit.server.store import Store
-from tests.api.calls import SET_B, classifier
-from tests.server import Server
+from tests.api.calls import SET_B, classifier, refusal
+from tests.server import Server, wait_for
 
 TWO_ROWS = {"data": {"x": [[2], [8]], "y": ["a", "b"]}}
 
@@ -79,19 +75,21 @@ def test_a_key_in_quotes_is_the_same_key(workers):
     assert first["id"] == second["id"]
 
 
-@pytest.mark.parametrize("reference", ["m", "m@2"])
-def test_a_model_that_is_deleted_during_its_update_stays_deleted(tmp_path, database_url, reference):
-    fit = FitRequest.model_validate({"spec": {"kind": "gaussian"}, "data": SET_B, "name": "m"})
-    with closing(Store(tmp_path, database_url)) as store, closing(Store(tmp_path, database_url)) as other:
-        for _ in range(2):
-            models.plan_fit(Context(store, Limits()), fit)()
+@pytest.mark.parametrize("pin", ["", "@1"])
+def test_a_model_that_is_deleted_during_its_update_stays_deleted(workers, pin):
+    one, other = workers
+    file = {"file": ("rows.csv", b"x1,y\n" + b"2,a\n8,b\n" * 300_000)}
+    rows = {"data": {"dataset": one.post("/datasets", files=file).json()["id"], "target": "y"}}
 
-        def delete_midway(fraction):
-            if other.models.get("m").version == 2:
-                other.models.delete("m")
+    def race():
+        name = classifier(one, SET_B, f"m{secrets.token_hex(6)}")["name"]
+        with ThreadPoolExecutor(1) as pool:
+            updating = pool.submit(one.post, f"/models/{name}{pin}/update", json=rows)
+            time.sleep(random.uniform(0, 0.03))
+            assert other.delete(f"/models/{name}").status_code == 204
+        left = [model["version"] for model in other.get("/models", params={"name": name}).json()["items"]]
+        # The deletion came first, came midway, or took the version that the update had stored.
+        assert (updating.result().status_code, left) in [(404, []), (409, []), (201, [1])]
+        return updating.result().status_code == 409 and updating.result()
 
-        with pytest.raises(ConflictError, match="deleted during this update"):
-            models.update(
-                Context(store, Limits(), report=delete_midway), reference, UpdateRequest(**TWO_ROWS)
-            )
-        assert [record.version for record in store.models.list(9, None)[0]] == [1]
+    assert "deleted during this update" in refusal(wait_for(race), 409)

@@ -3,6 +3,7 @@
 import json
 from contextlib import contextmanager
 
+import httpx
 import numpy as np
 import pytest
 
@@ -10,7 +11,7 @@ from parafit.errors import InvalidInputError
 from parafit.limits import FLOPS_PER_CORE, Limits
 from parafit.parallel import CORES, in_parallel
 from parafit.server.operations.stopping import StopSignal
-from tests.api.calls import SET_B, plain, refusal
+from tests.api.calls import SET_B, classifier, plain, refusal
 from tests.api.test_connections import connect, head
 from tests.api.test_jobs import poll, submit
 from tests.server import Server, wait_for
@@ -39,17 +40,28 @@ def under_way(server, request):
         yield
 
 
-def selection_statuses(server):
+def logged_statuses(server, path="/model-selection"):
     lines = map(json.loads, server.log.splitlines())
-    return [line["status"] for line in lines if line.get("path") == "/model-selection"]
+    return [line["status"] for line in lines if line.get("path") == path]
 
 
 def test_work_stops_when_its_client_leaves(single):
     with under_way(single, LONG | {"name": "dropped"}):
         wait_for(lambda: single.client.post("/models", json=FIT).status_code == 429)
-    assert wait_for(lambda: selection_statuses(single), 20) == [400]
+    assert wait_for(lambda: logged_statuses(single), 20) == [400]
     assert single.client.post("/models", json=FIT).status_code == 201
     assert single.client.get("/models/dropped").status_code == 404
+
+
+def test_a_prediction_stops_when_its_client_leaves(single):
+    rng = np.random.default_rng(0)
+    data = {"x": rng.normal(size=(40, 1000)), "y": [0, 1] * 20}
+    classifier(single.client, data, "wide", covariance="full", shrinkage=0.5)
+    # No two rows have the same gaps, so each needs the model factored again.
+    rows = {"data": {"x": np.where(rng.random((3000, 1000)) < 0.5, None, 1).tolist()}}
+    with pytest.raises(httpx.ReadTimeout):
+        single.client.post("/models/wide/predict", json=rows, timeout=httpx.Timeout(60, read=2))
+    assert wait_for(lambda: logged_statuses(single, "/models/wide/predict"), 20) == [400]
 
 
 def test_runaway_searches_that_are_dropped_leave_every_place_free(start_server):
@@ -62,8 +74,8 @@ def test_runaway_searches_that_are_dropped_leave_every_place_free(start_server):
     for _ in range(6):
         with under_way(server, runaway):
             server.client.post("/models", json=FIT)
-    wait_for(lambda: len(selection_statuses(server)) == 6, 20)
-    assert set(selection_statuses(server)) <= {400, 422}
+    wait_for(lambda: len(logged_statuses(server)) == 6, 20)
+    assert set(logged_statuses(server)) <= {400, 422}
     assert server.client.post("/models", json=FIT).status_code == 201
 
 

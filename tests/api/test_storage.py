@@ -12,6 +12,8 @@ from contextlib import closing, suppress
 import numpy as np
 import pytest
 import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
 
 from parafit.errors import UnavailableError
 from parafit.limits import MIB
@@ -19,7 +21,6 @@ from parafit.server.store import Store, payloads, tables
 from tests.api.calls import SET_B, classifier, post, predict, refusal
 from tests.api.test_admission import wide
 from tests.api.test_jobs import poll
-from tests.docs import ROOT
 from tests.server import Server
 
 FIT = {"spec": {"kind": "gaussian"}, "data": SET_B}
@@ -165,15 +166,19 @@ def test_an_upload_is_safe_from_a_sweep_where_only_writable_files_share_locks(tm
     assert list((tmp_path / "locks").iterdir()) == []
 
 
-@pytest.mark.parametrize("status", ["queued", "running"])
-def test_an_unfinished_job_of_the_first_release_carries_on(start_server, tmp_path, status):
-    store = shutil.copytree(ROOT / "tests/released/format-1/store", tmp_path / "store")
-    with closing(sqlite3.connect(store / "parafit.sqlite")) as database, database:
-        document, body = (
-            '{"kind": "models", "dataset_id": null}',
-            json.dumps({"kind": "models", "request": FIT}),
-        )
-        database.execute("INSERT INTO jobs VALUES (99, 'job_1', NULL, 1, 0, ?)", [document])
-        database.execute("INSERT INTO payloads VALUES ('job_1', ?)", [body.encode()])
-        database.execute("INSERT INTO job_states VALUES ('job_1', ?, 0, 1, 1, NULL)", [status])
-    assert poll(start_server(PARAFIT_DATA_DIR=store).client, "job_1")["result"]["n_rows"] == 6
+def test_unfinished_jobs_of_the_first_release_carry_on(start_server, tmp_path, database_url):
+    url = database_url.replace("://", "+psycopg://") or f"sqlite:///{tmp_path}/parafit.sqlite"
+    document, body = {"kind": "models", "dataset_id": None}, {"kind": "models", "request": FIT}
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "parafit.server.store:migrations")
+        command.upgrade(config, "0002")
+        for status in ("queued", "running"):
+            id = f"job_{status}"
+            record = {"id": id, "version": 1, "created_at": 0, "document": json.dumps(document)}
+            state = {"id": id, "status": status, "progress": 0, "attempts": 1, "cancellable": True}
+            connection.execute(tables.jobs.insert(), record)
+            connection.execute(tables.payloads.insert(), {"id": id, "content": json.dumps(body).encode()})
+            connection.execute(tables.job_states.insert(), state)
+    client = start_server(PARAFIT_DATA_DIR=tmp_path, PARAFIT_DATABASE_URL=database_url).client
+    assert [poll(client, id)["result"]["n_rows"] for id in ("job_queued", "job_running")] == [6, 6]

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from tests.api.calls import SET_B, classifier, post, predict, refusal
-from tests.api.test_stopping import LONG, selection_statuses
+from tests.api.test_stopping import LONG, logged_statuses
 from tests.nginx import behind_nginx
 from tests.server import Server, wait_for
 
@@ -57,7 +57,7 @@ def test_a_redirect_stays_on_tls_and_under_the_sub_path(proxied, asked, reached)
 def test_work_stops_when_the_client_of_the_proxy_leaves(keyed, proxied):
     with pytest.raises(httpx.ReadTimeout):
         proxied.post("model-selection", json=LONG, timeout=httpx.Timeout(60, read=1))
-    assert wait_for(lambda: selection_statuses(keyed), 20) == [400]
+    assert wait_for(lambda: logged_statuses(keyed), 20) == [400]
 
 
 def test_the_reference_loads_and_calls_the_service(tab):
