@@ -78,7 +78,7 @@ def test_only_work_that_is_heavy_needs_a_place(single, case):
 def test_records_take_memory_only_for_the_columns_of_the_model(start_server):
     server = start_server()
     model = classifier(server.client, SET_B)
-    records = [{f"x{column}": 1 for column in range(10_000)}, *[{}] * 13_000]
+    records = [dict.fromkeys(["x", *map(str, range(9_999))], 1), *[{}] * 13_000]
     before = megabytes(server.process.pid, "VmHWM")
     assert predict(server.client, model, {"records": records})["predictions"] == ["a", *[None] * 13_000]
     assert megabytes(server.process.pid, "VmHWM") - before < 200

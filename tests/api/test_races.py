@@ -78,7 +78,7 @@ def test_a_key_in_quotes_is_the_same_key(workers):
 @pytest.mark.parametrize("pin", ["", "@1"])
 def test_a_model_that_is_deleted_during_its_update_stays_deleted(workers, pin):
     one, other = workers
-    file = {"file": ("rows.csv", b"x1,y\n" + b"2,a\n8,b\n" * 300_000)}
+    file = {"file": ("rows.csv", b"x,y\n" + b"2,a\n8,b\n" * 300_000)}
     rows = {"data": {"dataset": one.post("/datasets", files=file).json()["id"], "target": "y"}}
 
     def race():
