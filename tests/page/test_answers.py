@@ -80,7 +80,7 @@ def test_a_file_with_answers_shows_its_mistakes_on_a_dark_phone(visit, server, c
     with page.expect_request("**/models/*/plot?theme=dark&narrow=true"):
         search(page)
     expect(page.get_by_role("heading", level=1)).to_have_text("Linear discriminant")
-    expect_plots(page, 2)
+    expect_plots(page, 1)
     choose_file(page, "test.csv", file_of([3, 3, *labels[2:]]))
     expect(card(page, "Score a file")).to_contain_text("Wrong on 2 of 400")
     mistakes = page.get_by_role("group", name="Mistakes by class").locator("tbody tr > *")

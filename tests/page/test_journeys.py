@@ -187,7 +187,7 @@ def test_the_four_studies_answer_their_questions_about_the_chosen_model(page):
         ("Estimators", "From 2 rows, a mean is typically off by 0.7"),
         ("Normality", "Yes, as far as the tests can tell"),
         ("Learning curve", "Polynomial of order 7 went from"),
-        ("Bias and variance", "Your model is too easily swayed"),
+        ("Bias and variance", "Your model looks too easily swayed"),
     ]:
         expect(run_study(page, study)).to_contain_text(answer)
         expect_plots(page, 1)

@@ -104,6 +104,6 @@ STUDIES = {
         "Class $x$",
     ),
     "two values": ("normality", {"data": {"x": [1.0, 1 + 2**-52, 5, 6], "y": list("aabb")}}, "Class b"),
-    "one size": ("estimator", {"n_rows": [2], "trials": 2}, "Rows in a sample"),
+    "one size": ("estimator", {"n_rows": [2], "trials": 2}, "Sample size"),
     "vast sizes": ("estimator", {"n_rows": [10**12, 2, 2], "variance": 1e-50, "mean": 1e50}, "Unbiased"),
 }

@@ -108,16 +108,22 @@ for (const query of [DARK, NARROW]) {
   query.onchange = () => document.querySelectorAll(".plot").forEach((element) => element.draw());
 }
 
+const currentLook = () => `theme=${DARK.matches ? "dark" : "light"}&narrow=${NARROW.matches}`;
+
 /** The picture at `route`, to suit the screen. As an image, an SVG cannot run or load anything. */
 export function plot(route, description, fileName) {
-  async function load() {
-    const look = `theme=${DARK.matches ? "dark" : "light"}&narrow=${NARROW.matches}`;
+  const element = h("div.plot.stack", h("p.pending", { role: "status" }, "Drawing the plot…"));
+  async function load(look) {
     const src = URL.createObjectURL((await send({ path: `${route}?${look}` })).response);
     const image = h("img", { src, alt: description, onload: () => URL.revokeObjectURL(src) });
     const png = saveButton("Save PNG", { path: `${route}?format=png` }, `${fileName}.png`);
     return [image, h("div.caption", h("p.hint", description), png)];
   }
-  const element = h("div.plot");
-  element.draw = () => fill(element, loading("Drawing the plot", load));
-  return element.draw();
+  element.draw = async () => {
+    const look = currentLook();
+    const content = await load(look).catch(problemBox);
+    if (look === currentLook()) fill(element, content);
+  };
+  element.draw();
+  return element;
 }

@@ -27,7 +27,7 @@ export async function modelView(id) {
     "div.view",
     heading(
       titleOf(model),
-      modelSummary(model),
+      await modelSummary(model),
       `${describeSpec(model.spec).name} · ${when(model.created_at)}`,
     ),
     keyFigures(modelFigures(model)),
@@ -50,9 +50,13 @@ export function specCell(spec, mark) {
   return h("span.spec", name, settings && h("span.hint", settings), mark);
 }
 
-export function modelSummary(model) {
+export async function modelSummary(model) {
   const { meaning, settings } = describeSpec(model.spec);
-  return `Predicts ${model.target} from ${listOf(model.features)}. ${meaning}${settings && ` Fitted with ${settings}.`}`;
+  // The data set may have been deleted since.
+  const dataset =
+    model.dataset_id && (await request({ path: path`datasets/${model.dataset_id}` }).catch(() => null));
+  const how = [dataset && `to ${titleOf(dataset)}`, settings && `with ${settings}`].filter(Boolean).join(" ");
+  return `Predicts ${model.target} from ${listOf(model.features)}. ${meaning}${how && ` Fitted ${how}.`}`;
 }
 
 export function modelFigures({ n_rows: nRows, n_parameters: nParameters, parameters }) {

@@ -20,16 +20,18 @@ export async function searchView(id) {
   ];
   // The ranking says this itself.
   const notes = selection.notes.filter((note) => note.code !== "candidates_omitted");
-  const searchPlot = plot(
-    path`model-selection/${id}/plot`,
-    "Error on the training rows and on held-out rows, from the simplest candidate to the most flexible.",
-    "search",
-  );
+  const searchPlot =
+    candidates.length > 1 &&
+    plot(
+      path`model-selection/${id}/plot`,
+      "Error on the training rows and on held-out rows, from the simplest candidate to the most flexible.",
+      "search",
+    );
   return h(
     "div.view",
     heading(
       describeSpec(spec).name,
-      model ? modelSummary(model) : "The winning model has since been deleted.",
+      model ? await modelSummary(model) : "The winning model has since been deleted.",
       eyebrow.filter(Boolean).join(" · "),
     ),
     keyFigures(
@@ -41,7 +43,7 @@ export async function searchView(id) {
     h("p.muted", howTested(selection, call?.json)),
     noteList([...notes, ...(model?.notes ?? [])]),
     beside(
-      [model && modelPlot(model), card("The search", searchPlot)],
+      [model && modelPlot(model), searchPlot && card("The search", searchPlot)],
       [card("Candidates, best first", ranking(selection), call && curlBox(call)), model && modelUses(model)],
     ),
     model && modelDetails(model),

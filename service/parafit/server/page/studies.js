@@ -25,7 +25,8 @@ function showResult(reply, { id, call, subject, hasOwn }) {
     h(
       "section.card.stack",
       h("div.heading", h("p.eyebrow", `${study.title} · ${subject}`), h("h2", answer), h("p.lead", summary)),
-      noteList(reply.notes),
+      // The table's heading says this itself.
+      noteList(reply.notes.filter((note) => note.code !== "bias_includes_noise")),
       beside(picture, [details, curlBox(call)]),
     ),
   );

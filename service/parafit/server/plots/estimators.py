@@ -12,8 +12,8 @@ _MEASURES = ("Bias", "Variance", "Mean squared error")
 _MOST_MARKERS = 25
 # A column of panels for each quantity, and its estimators' names. The sample mean is the first's estimate.
 _COLUMNS = {
-    "Estimating the mean": {"mean": "Maximum likelihood", "mean_map": "MAP"},
-    "Estimating the variance": {
+    "The mean": {"mean": "Maximum likelihood", "mean_map": "MAP"},
+    "The variance": {
         "variance_ml": "Maximum likelihood",
         "variance_map": "MAP",
         "variance_unbiased": "Unbiased (n − 1)",
@@ -36,7 +36,7 @@ class EstimatorPlot:
             f"Markers come from {self.trials:,} simulated samples of each size. Lines join the exact values.",
         )
         panels = sheet.panels([(105, 2)] * len(_MEASURES))
-        x = Scale.of(Variable("Rows in a sample", "count"), self.sizes, pad=0.06, log_from=8)
+        x = Scale.of(Variable("Sample size", "count"), self.sizes, pad=0.06, log_from=8)
         at, every = x(self.sizes), -(-len(self.sizes) // _MOST_MARKERS)
         alone: dict[str, Any] = {"marker": "_", "ms": 18} if len(at) == 1 else {}  # one value makes no line
         for column, (title, estimators) in enumerate(_COLUMNS.items()):
