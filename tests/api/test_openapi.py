@@ -190,7 +190,8 @@ def test_the_examples_work_as_written_and_with_every_default(server, root, name)
     assert examples_of(operation)
     for example in examples_of(operation):
         for body in (example, with_defaults(example, body_of(operation)["schema"])):
-            reply = server.client.post(path, content=json.dumps(body).replace(EXAMPLE_ROOT, root))
+            content = json.dumps(body).replace(EXAMPLE_ROOT, root)
+            reply = server.client.request(operation["method"], path, content=content)
             assert str(reply.status_code) in operation["responses"], reply.text
 
 

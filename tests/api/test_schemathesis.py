@@ -61,7 +61,7 @@ def test_no_request_gets_a_500_or_a_reply_that_breaks_the_schema(server, models,
     method, path = OPERATIONS[name]["method"], OPERATIONS[name]["path"]
     operation = API[path][method]
     cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode)
-    references = models if "{model}" in path and method != "DELETE" else []
+    references = models if path.startswith("/models/{") and method != "DELETE" else []
     if "{" in path and not references:
         references = [new_resource(server.client, path)]
     # Most of what can go wrong is in a body. A plot is slow, and its body is fuzzed at its study's route.

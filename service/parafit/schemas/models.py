@@ -64,6 +64,8 @@ class UpdateRequest(Request):
 class ModelSummary(Named):
     """A stored model, without its parameters."""
 
+    aliases: list[str] = Field(default_factory=list)
+    """The aliases that hold this version now."""
     spec: Spec
     """What was fitted, with every default filled in."""
     features: list[str]

@@ -14,6 +14,7 @@ from starlette.types import Scope
 
 from parafit.errors import UnavailableError
 from parafit.server.logs import write_lines
+from parafit.server.operations import usage
 from parafit.server.store import Store
 
 FLUSH_SECONDS = 0.1
@@ -32,12 +33,13 @@ def _series(operation: str, status: int) -> Histogram:
 
 
 def render_metrics(store: Store) -> bytes:
-    """Requests are summed over the workers, which share a folder. Jobs are counted over all replicas."""
+    """Requests and rows are summed over the workers, which share a folder, and jobs over all replicas."""
     registry = CollectorRegistry()
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:
-        registry.register(_SECONDS)
+        for metric in (_SECONDS, *usage.COUNTERS):
+            registry.register(metric)
     return generate_latest(registry) + generate_latest(_StoreMetrics(store))
 
 

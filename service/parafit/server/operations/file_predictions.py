@@ -13,6 +13,7 @@ from parafit.server.operations.context import Context
 from parafit.server.operations.datasets import Upload, read_options
 from parafit.server.operations.predictions import Predictor
 from parafit.server.operations.stored_models import open_model
+from parafit.server.operations.usage import count_rows
 from parafit.tables.arrays import unknown_column
 from parafit.tables.files.formats import open_file
 from parafit.tables.files.ingest import type_columns
@@ -49,6 +50,7 @@ def predict_file(
     answers = _answers(predictor.score_table(table), source, kept)
     written = writer.write(path, next(answers), answers, typed.read_as) or []
     n_rows, notes = sum(table.part_sizes), [*predictor.notes, *written, *typed.notes]
+    count_rows(stored.record.name, n_rows, predictor.counts)
     return PredictedFile(path, writer.media_type, stored.id, n_rows, predictor.n_unscored, notes)
 
 

@@ -12,6 +12,7 @@ from parafit.server.operations.predictions import Predictor, labels_of
 from parafit.server.operations.sources import split
 from parafit.server.operations.stored_models import StoredModel
 from parafit.server.operations.tensors import as_floats, read_rows
+from parafit.server.operations.usage import count_rows
 from parafit.server.schemas.inference import InferenceRequest, ModelMetadata, TensorMetadata
 
 _CLASSIFIER_OUTPUTS = ("predictions", "posteriors")
@@ -53,6 +54,7 @@ def infer(
     predictor = Predictor(stored)
     sizes = [len(part) for part in parts]
     scores = predictor.score_whole(lambda part: as_floats(parts[part]), sizes, context.limits)
+    count_rows(stored.record.name, sum(sizes), predictor.counts)
     outputs, chunks = [], []
     for name, as_bytes in wanted.items():
         field = _MLSERVER_NAMES.get(name, name)

@@ -35,11 +35,13 @@ def submit(context: Context, job: JobRequest, body: bytes) -> bytes:
     if not jobs.records.has(id):
         if jobs.counts()["queued"] >= MOST_QUEUED:
             raise UnavailableError("overloaded", f"{MOST_QUEUED:,} jobs are waiting. Retry later.")
-        # By the time the job runs, the name may stand for a newer version.
+        # By the time the job runs, a name or an alias may stand for another version.
         dataset = getattr(getattr(job.request, "data", None), "dataset", None)
         dataset_id = dataset and context.store.datasets.resolve(dataset)
+        model = getattr(job.request, "model", None)
+        model_id = model and context.store.models.resolve(model)
         _PLANS[job.kind](replace(context, limits=context.limits.for_job()), job.request)
-        jobs.add(id, {"kind": job.kind, "dataset_id": dataset_id}, body)
+        jobs.add(id, {"kind": job.kind, "dataset_id": dataset_id, "model_id": model_id}, body)
     return read(context, id)
 
 
@@ -76,7 +78,10 @@ def run(context: Context, id: str) -> BaseModel:
     """The reply that the job's route would give."""
     records = context.store.jobs.records
     body = parse_body(records.payload(id), context.limits)
-    if dataset_id := records.get(id).document["dataset_id"]:
+    pinned = records.get(id).document
+    if dataset_id := pinned["dataset_id"]:
         body["request"]["data"]["dataset"] = dataset_id
+    if model_id := pinned.get("model_id"):
+        body["request"]["model"] = model_id
     job = _REQUESTS.validate_python(body)
     return _PLANS[job.kind](context, job.request)()

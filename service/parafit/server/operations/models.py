@@ -72,11 +72,13 @@ def publish(
 
 def read(context: Context, reference: str, expand: Sequence[str] = ()) -> Model:
     stored = open_model(context, reference)
-    return describe(stored.record, stored.fitted.parameters(expand, context.limits))
+    aliases = context.store.models.aliases_by_id([stored.id])[stored.id]
+    return describe(stored.record, stored.fitted.parameters(expand, context.limits), aliases)
 
 
 def list_page(
     context: Context, limit: int, cursor: str | None, name: str | None, search: str | None
 ) -> ModelPage:
     records, following = context.store.models.list(limit, cursor, name, search)
-    return ModelPage(items=list(map(summarize, records)), next=following)
+    aliases = context.store.models.aliases_by_id(record.id for record in records)
+    return ModelPage(items=[summarize(record, aliases[record.id]) for record in records], next=following)

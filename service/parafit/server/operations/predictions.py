@@ -21,6 +21,7 @@ from parafit.server.operations.families.base import Fitted, Scores
 from parafit.server.operations.inputs import training_like
 from parafit.server.operations.sources import check_table, matrix_of, split, table_of
 from parafit.server.operations.stored_models import StoredModel, open_model
+from parafit.server.operations.usage import count_rows
 from parafit.tables.arrays import match_features, read_matrix
 from parafit.tables.table import Table
 
@@ -42,6 +43,10 @@ class Predictor:
     @property
     def n_unscored(self) -> int:
         return self._counts.get(_UNSCORED, 0)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {note.code: n for note, n in self._counts.items()}
 
     @property
     def notes(self) -> list[Note]:
@@ -129,6 +134,7 @@ def predict(context: Context, stored: StoredModel, request: PredictRequest) -> d
     if stored.fitted.classes:
         reply["predictions"] = labels_of(stored, scores).tolist()
     reply["notes"] = predictor.notes
+    count_rows(stored.record.name, len(reply["predictions"]), predictor.counts)
     return reply
 
 

@@ -14,6 +14,7 @@ from parafit.core.types import Floats
 from parafit.errors import InvalidInputError
 from parafit.notes import Note
 from parafit.schemas.models import FORMAT_VERSION, Model, ModelHeader, ModelSummary
+from parafit.server.operations.changes import with_changes
 from parafit.server.operations.context import Context
 from parafit.server.operations.families import FAMILIES
 from parafit.server.operations.families.base import Arrays, Fitted, Scores
@@ -105,7 +106,7 @@ class PackedModel:
     payload: bytes
 
     def save(self, store: Store, name: str | None, precondition: Precondition | None = None) -> Record:
-        return store.models.add(self.id, self.document, name, self.payload, precondition)
+        return store.models.add(self.id, self.document, name, self.payload, precondition, with_changes)
 
 
 def pack(
@@ -166,12 +167,14 @@ def fit_notes(fitted: Fitted) -> list[Note]:
     return [*fitted.notes, Note("few_rows_per_parameter", message)]
 
 
-def summarize(record: Record) -> ModelSummary:
+def summarize(record: Record, aliases: Sequence[str] = ()) -> ModelSummary:
     document = record.document
     return ModelSummary.model_validate(
         {
             **vars(record),
             **document,
+            "aliases": aliases,
+            "notes": [*document.get("changes", ()), *document["notes"]],
             "features": [feature["name"] for feature in document["features"]],
             "feature_types": [feature["type"] for feature in document["features"]],
             "rows_per_parameter": _rows_per_parameter(document["n_rows"], document["n_parameters"]),
@@ -179,8 +182,8 @@ def summarize(record: Record) -> ModelSummary:
     )
 
 
-def describe(record: Record, parameters: Any) -> Model:
-    return Model(**dict(summarize(record)), parameters=parameters)
+def describe(record: Record, parameters: Any, aliases: Sequence[str] = ()) -> Model:
+    return Model(**dict(summarize(record, aliases)), parameters=parameters)
 
 
 def _longest_label(fitted: Fitted) -> int:

@@ -6,13 +6,14 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Self
 
 import orjson
 import sqlalchemy as sa
 
-from parafit.errors import ConflictError, InvalidInputError, NotFoundError, quote
+from parafit.errors import ConflictError, NotFoundError, quote
 from parafit.server.store.database import Connections, Database, Transaction
+from parafit.server.store.paging import read_page
 from parafit.server.store.payloads import delete_payload, read_payload, write_payload
 from parafit.server.store.references import PART_OF_NAME, REFERENCE, Shortcut, query_values, resolving_query
 from parafit.server.store.tables import deleted_ids, versions
@@ -36,7 +37,7 @@ def _record(row: Any) -> Record:
 
 
 class Collection:
-    """A reference is an id, a name (for its newest version) or `name@version`."""
+    """A reference is an id, a name (for its newest version), `name@version` or, for a model, `name@alias`."""
 
     def __init__(self, database: Database, table: sa.Table, noun: str, shortcut: Shortcut) -> None:
         self._database = database
@@ -46,7 +47,7 @@ class Collection:
         self._shortcut = shortcut
         self._resolving = sa.text(resolving_query(table.name))
 
-    def within(self, connections: Connections) -> "Collection":
+    def within(self, connections: Connections) -> Self:
         view = copy.copy(self)
         view._connections = connections
         return view
@@ -58,9 +59,12 @@ class Collection:
         name: str | None = None,
         payload: bytes | None = None,
         precondition: Precondition | None = None,
+        amend: Callable[[dict[str, Any], Record], dict[str, Any]] | None = None,
     ) -> Record:
-        """Store the next version of `name`. If `id` is already there, that record is returned instead."""
-        text = orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+        """Store the next version of `name`. If `id` is already there, that record is returned instead.
+
+        If the name has a version already, `amend` is given the document and the newest one.
+        """
         with self._connections.write() as connection:
             self._database.lock(connection, id)
             if (row := self._row(connection, id)) is None:
@@ -68,6 +72,9 @@ class Collection:
                 self._lock_name(connection, name)
                 if precondition is not None:
                     precondition(self.within(Transaction(connection)))
+                if amend and name and (newest := self._newest(connection, name)):
+                    document = amend(document, _record(newest))
+                text = orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY).decode()
                 self._database.require_room(len(text) + len(payload or b""))
                 version = 1 if name is None else self._next_version(connection, name)
                 values = {"id": id, "name": name, "version": version, "created_at": time.time()}
@@ -107,22 +114,14 @@ class Collection:
     ) -> tuple[builtins.list[Record], str | None]:
         """A page, newest first, and the cursor of the next one. `search` is part of a name, in any case."""
         columns = self._table.c
-        query = self._table.select().order_by(columns.position.desc()).limit(limit + 1)
-        if cursor is not None:
-            if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
-                raise InvalidInputError(
-                    "invalid_cursor", f"{quote(cursor)} is not a cursor. Send the `next` of the page before."
-                )
-            query = query.where(columns.position < int(cursor))
+        query = self._table.select()
         if name is not None:
             query = query.where(columns.name == name if REFERENCE.fullmatch(name) else sa.false())
         if search:
             found = columns.name.icontains(search, autoescape=True)
             query = query.where(found if PART_OF_NAME.fullmatch(search) else sa.false())
-        with self._connections.read() as connection:
-            rows = connection.execute(query).all()
-        following = str(rows[limit - 1].position) if len(rows) > limit else None
-        return [_record(row) for row in rows[:limit]], following
+        rows, following = read_page(self._connections, query, limit, cursor)
+        return list(map(_record, rows)), following
 
     def delete(self, reference: str) -> Record:
         """Delete one version."""
@@ -130,12 +129,16 @@ class Collection:
             self._lock_name(connection, self._get(connection, reference).name)
             # The name may have come to mean another version during the wait.
             record = self._get(connection, reference)
+            self._check_deletable(connection, record)
             if not connection.execute(self._table.delete().where(self._table.c.id == record.id)).rowcount:
                 raise self._not_found(reference)
             connection.execute(deleted_ids.insert(), {"id": record.id, "deleted_at": time.time()})
             delete_payload(connection, record.id)
         self._shortcut.forget()
         return record
+
+    def _check_deletable(self, connection: sa.Connection, record: Record) -> None:
+        """Raise to refuse. The name is locked."""
 
     def _lock_name(self, connection: sa.Connection, name: str | None) -> None:
         if name is not None:
@@ -160,6 +163,10 @@ class Collection:
 
     def _row(self, connection: sa.Connection, id: str) -> Any:
         return connection.execute(self._table.select().where(self._table.c.id == id)).first()
+
+    def _newest(self, connection: sa.Connection, name: str) -> Any:
+        named = self._table.select().where(self._table.c.name == name)
+        return connection.execute(named.order_by(self._table.c.version.desc()).limit(1)).first()
 
     def _get(self, connection: sa.Connection, reference: str) -> Record:
         row = None

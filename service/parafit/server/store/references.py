@@ -1,4 +1,4 @@
-"""Ids, names and `name@version`, and how to resolve them without leaving the event loop."""
+"""Ids, names, `name@version` and `name@alias`, and how to resolve them without leaving the event loop."""
 
 import re
 import sqlite3
@@ -7,7 +7,10 @@ from time import monotonic
 from typing import Protocol
 
 PART_OF_NAME = re.compile(r"[A-Za-z0-9._-]{1,100}")
-REFERENCE = re.compile(r"(?P<name>[A-Za-z0-9][A-Za-z0-9._-]{0,99})(?:@(?P<version>[0-9]{1,9}))?")
+ALIAS = r"[A-Za-z][A-Za-z0-9._-]{0,99}"
+REFERENCE = re.compile(
+    r"(?P<name>[A-Za-z0-9][A-Za-z0-9._-]{0,99})" rf"(?:@(?:(?P<version>[0-9]{{1,9}})|(?P<alias>{ALIAS})))?"
+)
 
 
 def resolving_query(table: str) -> str:
@@ -15,16 +18,18 @@ def resolving_query(table: str) -> str:
     return f"""SELECT coalesce(
         (SELECT id FROM {table} WHERE id = :reference),
         (SELECT id FROM {table} WHERE name = :name AND version BETWEEN :oldest AND :newest
-         ORDER BY version DESC LIMIT 1))"""
+         ORDER BY version DESC LIMIT 1),
+        (SELECT id FROM {table} JOIN aliases ON id = model_id
+         WHERE aliases.name = :name AND alias = :alias))"""
 
 
 def query_values(reference: str) -> dict[str, str | int] | None:
     """None for text that can refer to nothing."""
     if not (match := REFERENCE.fullmatch(reference)):
         return None
-    name, version = match.groups()
-    oldest, newest = (int(version), int(version)) if version else (1, 2**31 - 1)
-    return {"reference": reference, "name": name, "oldest": oldest, "newest": newest}
+    name, version, alias = match.groups("")
+    oldest, newest = (int(version), int(version)) if version else (1, 0 if alias else 2**31 - 1)
+    return {"reference": reference, "name": name, "oldest": oldest, "newest": newest, "alias": alias}
 
 
 class Shortcut(Protocol):
@@ -71,7 +76,7 @@ class UntilChanged:
 
 
 class Briefly:
-    """An id or a pinned version can only be deleted, so it is trusted for a moment. A bare name never is."""
+    """An id or a pinned version can only be deleted, so it is trusted for a moment. The others move."""
 
     SECONDS = 0.5
     MOST = 10_000
@@ -86,7 +91,7 @@ class Briefly:
     def learn(self, reference: str, id: str, asked_at: float) -> None:
         if len(self._ids) >= self.MOST:
             self.forget()
-        if reference == id or "@" in reference:
+        if reference == id or reference.partition("@")[2].isdigit():
             self._ids[reference] = (id, asked_at + self.SECONDS)
 
     def forget(self) -> None:

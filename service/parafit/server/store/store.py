@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from parafit.errors import NotFoundError, ParafitError, UnavailableError
 from parafit.server.store import tables
+from parafit.server.store.aliases import Models
 from parafit.server.store.collection import Collection, Record
 from parafit.server.store.database import Connections, Database, Guarded, Transaction
 from parafit.server.store.files import BucketFiles, Files
@@ -63,7 +64,7 @@ class Store:
                 shortcut = UntilChanged(connection, tables.models.name)
             self._resources = resources.pop_all()
         self._connections: Connections = self.database
-        self.models = Collection(self.database, tables.models, "model", shortcut)
+        self.models = Models(self.database, tables.models, "model", shortcut)
         self.datasets = Collection(self.database, tables.datasets, "data set", Briefly())
         self.selections = Collection(self.database, tables.selections, "selection", Briefly())
         self.jobs = Jobs(self.database)

@@ -50,6 +50,30 @@ versions = sa.Table(
     sa.Column("version", sa.Integer, nullable=False),
 )
 
+# Where each alias of a model points now.
+aliases = sa.Table(
+    "aliases",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("alias", sa.Text, primary_key=True),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("model_id", sa.Text, nullable=False, index=True),
+    sa.Column("moved_at", sa.Double, nullable=False),
+)
+
+# Every change to an alias. A removal has no version.
+alias_moves = sa.Table(
+    "alias_moves",
+    metadata,
+    sa.Column("position", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("alias", sa.Text, nullable=False),
+    sa.Column("version", sa.Integer),
+    sa.Column("model_id", sa.Text),
+    sa.Column("moved_at", sa.Double, nullable=False),
+    sa.Index("alias_moves_by_alias", "name", "alias", "position"),
+)
+
 job_states = sa.Table(
     "job_states",
     metadata,

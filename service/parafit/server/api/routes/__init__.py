@@ -1,6 +1,7 @@
 """The routes, in the order that the API reference lists them."""
 
 from parafit.server.api.routes import (
+    aliases,
     datasets,
     file_predictions,
     health,
@@ -21,6 +22,7 @@ ROUTERS = [
         datasets,
         selections,
         models,
+        aliases,
         predictions,
         file_predictions,
         studies,

@@ -24,7 +24,8 @@ router = APIRouter(tags=["Models"], route_class=JsonRoute)
 ModelReference = Annotated[
     str,
     Path(
-        description="An id, a name for its newest version, or `name@2` for version 2.", examples=["example"]
+        description="An id, a name for its newest version, `name@2` for version 2, or `name@alias`.",
+        examples=["example"],
     ),
 ]
 Expand = Annotated[
@@ -74,7 +75,7 @@ async def get_model(
 
 @router.delete("/models/{model}", status_code=204)
 def delete_model(context: CurrentContext, model: ModelReference) -> None:
-    """Delete one version of a model. Its name then means the newest version that is left."""
+    """Delete one version, unless an alias holds it. Its name then means the newest version that is left."""
     context.store.freeing(lambda: context.store.models.delete(model))
 
 
