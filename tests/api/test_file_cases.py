@@ -51,6 +51,7 @@ SAME = {
     "UTF-16": as_csv(separator="\t").encode("utf-16"),
     "Windows-1252": CLEAN.encode("cp1252"),
     "a separate accent": CLEAN.replace("São", "Sa\u0303o", 1),
+    "a label padded with NUL": CLEAN.replace("São", "São\0", 1),
     "typographic minus": CLEAN.replace("-", "−"),
     "accountants' minus": CLEAN.replace("-0.5", "(0.5)"),
     "currency": as_csv([HEADER, *([f"${a}", f"{b} kg", label] for a, b, label in ROWS)]),

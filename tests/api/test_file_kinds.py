@@ -102,6 +102,7 @@ CASES = {
     ),
     "a code that is real": (column("t", [1, -999, 3]), {"t": [1, -999, 3]}, {"number_columns": "t"}),
     "999 among its like": (column("t", [1010, 999, 1012]), {"t": [1010, 999, 1012]}),
+    "digits at full width": (column("t", ["３．５", "2"]), {"t": [3.5, 2]}),
     "usual flags": (column("t", ["3.9 ", "4.5 p", "5.5 b"]), {"t": [3.9, 4.5, 5.5]}),
     "other flags": (column("t", ["3.9", "4.5*", "5.5 U"]), {"t": [3.9, 4.5, 5.5]}, {"number_columns": "t"}),
     "half the limit": (BELOW, {"lead": [0.025, 0.13, 0.19], "zinc": [0.05, 1.2, 9]}, {"below_limit": "half"}),
@@ -118,6 +119,7 @@ CASES = {
     ),
     "a preamble in the table's shape": (SETTINGS + "\nx,y\n" + body(), NAMED, {"first_row": "123"}),
     "a smaller table below": ("x,y\n" + body() + "\nPeaks\nNo,At,Height\n1,402,0.3\n", NAMED),
+    "a missing code and a source below": ("x y\n" + body(" ") + " -99.99\n NINO34\n", NAMED),
     "a closing line": ("x y\n" + body(" ") + "END OF DATA\n", NAMED),
     **{
         f"comments after {mark}": (f"{mark} Station log, means\n{mark} x y\n" + body(" "), NAMED)

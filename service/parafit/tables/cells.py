@@ -144,6 +144,12 @@ def among(text: pa.Array, marks: Collection[str]) -> pa.Array:
     return pc.is_in(text, pa.array(list(marks), pa.string()))
 
 
+def has_byte_below(text: pa.Array, code: int) -> bool:
+    """A quick look for spaces or line ends, which spares a clean column a pattern."""
+    codes = np.frombuffer(text.buffers()[2] or b"", np.uint8)
+    return len(codes) > 0 and bool(codes.min() < code)
+
+
 def floats(values: pa.Array) -> NDArray[np.float64]:
     """The numbers of a column, without those that are missing."""
     present: NDArray[np.float64] = (values.drop_null() if values.null_count else values).to_numpy()
@@ -159,6 +165,10 @@ def zero_padded(text: pa.Array) -> int:
 def filled(cells: pa.Array) -> pa.Array:
     """Cells as trimmed text, with null for each that marks a missing number, date or boolean."""
     text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    if pc.string_is_ascii(text).false_count:
+        # East Asian keyboards type digits at full width. Elsewhere NFKC would read 10² as 102.
+        wide = pc.match_substring_regex(text, r"^[ -~\x{ff01}-\x{ff5e}]+$")
+        text = pc.if_else(wide, pc.utf8_normalize(text, "NFKC"), text)
     missing = among(pc.ascii_lower(text), MISSING)
     if pc.starts_with(text, ": ").true_count:
         missing = pc.or_(missing, pc.match_substring_regex(text, f"^:{ANY_FLAG}"))
@@ -288,11 +298,13 @@ def to_text(values: pa.Array) -> pa.Array:
 
 
 def _text(cells: pa.Array, exact: bool) -> pa.Array:
-    text = pc.utf8_trim_whitespace(to_text(cells))
+    text = to_text(cells)
+    if has_byte_below(text, ord(" ")):
+        # Line ends differ between systems, and fixed-width exports pad with NUL.
+        text = pc.utf8_rtrim(pc.replace_substring_regex(text, r"\r\n?", "\n"), "\0 ")
+    text = pc.utf8_trim_whitespace(text)
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         # macOS writes an accent as a character of its own, which would make a second label.
         text = pc.utf8_normalize(text, "NFC")
-    if b"\r" in bytes(text.buffers()[2] or b""):
-        text = pc.replace_substring_regex(text, r"\r\n?", "\n")
     missing = pc.equal(text, "") if exact else among(text, MISSING_TEXT)
     return pc.if_else(missing, _NO_TEXT, text) if missing.true_count else text

@@ -38,9 +38,10 @@ def find_trailer(rows: Sequence[Sequence[str]], layout: Layout) -> tuple[int, li
         if any(cells) and not _has_other_shape(cells, layout):
             return (n_rows, _trailer_note(rows[-n_rows:])) if n_rows else (0, [])
         lone = not any(cells[1:])
-        stray = stray or not (lone or _TOTAL.fullmatch(cells[0]))
-        # A trailer opens with a word, or with a blank line above one.
-        worded = _is_word(cells[0]) if any(cells) else worded
+        word = any(cells) and _is_word(cells[0])
+        stray = stray or (any(cells) and not (word and (lone or _TOTAL.fullmatch(cells[0]))))
+        # A trailer opens with a word, or above one with a blank line or a lone number.
+        worded = word or (worded and lone)
         prose = layout.starts_with_values and len(cells) != layout.length
         if stray and worded and (lone or prose or _REMARK.match(row[0])):
             n_rows = n

@@ -15,6 +15,7 @@ from pyarrow import csv as arrow_csv
 from parafit.errors import InvalidInputError, quote
 from parafit.limits import MIB, Limits
 from parafit.notes import Note, count
+from parafit.tables.cells import has_byte_below
 from parafit.tables.files import dialect
 from parafit.tables.files.body import TRAILER_ROWS, blank_rows, body_parts, find_trailer
 from parafit.tables.files.layout import SAMPLE_ROWS, Layout, find_layout
@@ -288,8 +289,7 @@ class _Body:
         cell = rf"[^\r\n{separator}]*"
         whole_row = rf"[\r\n]{cell}(?:{separator}{cell}){{{min(self.n_required - 1, 100)},}}[\r\n]"
         for cells in part.cells:
-            text = bytes(cells.buffers()[2] or b"")
-            if b"\n" in text or b"\r" in text:
+            if has_byte_below(cells, ord("\r") + 1):
                 row = pc.index(pc.match_substring_regex(cells, whole_row), True).as_py()
                 if row >= 0:
                     shown = quote(cells[row].as_py())

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from statistics import median_low
+from statistics import median_high, median_low
 
 import numpy as np
 import pyarrow as pa
@@ -43,7 +43,8 @@ class Grid:
         self.sizes = self.used.sum(axis=1)
 
         lower = slice((self.body + len(self.rows)) // 2, None)
-        self.length = median_low(self.lengths[lower].tolist())
+        middles = (median(self.lengths[lower].tolist()) for median in (median_low, median_high))
+        self.length: int = max(middles, key=self.lengths.tolist().count)
         usual_size = np.median(self.sizes[lower])
         self.fits: NDArray[np.bool_] = (self.lengths >= self.length) | (self.sizes >= usual_size)
         shaped = self.fits & (np.arange(len(self.rows)) >= self.body)

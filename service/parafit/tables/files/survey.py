@@ -17,6 +17,7 @@ from parafit.tables.cells import (
     are_bounds,
     filled,
     parse,
+    plain_numbers,
     zero_padded,
 )
 from parafit.tables.dates import NUMBER_FORMS, TIMESTAMP, DateOrder, from_numbers
@@ -25,6 +26,7 @@ from parafit.tables.table import ColumnType
 
 _SIGNS = "$€£¥₹%"
 _NUMBER = r"[-+−(]?\d[\d.,' \x{a0}\x{202f}]*"
+_PLAIN_FRACTION = re.compile(r"-?\d+\.(\d\d?|\d{5,})")
 _WITH_UNIT = (
     rf"^[-+−(]?(?P<before>[{_SIGNS}]) ?{_NUMBER}\)?$"
     rf"|^{_NUMBER}(?P<after>[{_SIGNS}]|[\pL°][\pL°/²³]{{0,7}})\)?$"
@@ -41,7 +43,7 @@ def are_values(text: pa.Array) -> pa.Array:
     clocks = pc.match_substring_regex(text, r"^-?(\d+ days?,? )?\d+:[0-5]\d(:[0-5]\d)?([.,]\d+)?$")
     found = pc.or_(found, pc.or_(are_bounds(text), clocks).fill_null(False))
     # A class of all letters takes a millisecond to compile.
-    if pc.match_substring(text, " ").true_count:
+    if pc.match_substring_regex(text, r"\d[.,]? \D").true_count:
         found = pc.or_(found, pc.match_substring_regex(text, rf"^{_NUMBER} \pL{{1,3}}$").fill_null(False))
     readings = [Reading("number"), Reading("number", decimal=","), Reading("boolean")]
     readings += [Reading("date", date_order="dmy"), Reading("date", date_order="mdy")]
@@ -67,6 +69,8 @@ class Evidence:
     def add(self, cells: pa.Array) -> None:
         if cells.type != pa.string():
             self._count(cells, "typed")
+        elif self._add_plain_fractions(cells):
+            return
         if cells.type == TIMESTAMP:
             self._count(cells, "filled", "ymd", "dmy", "mdy")
         elif cells.type == pa.float64():
@@ -84,6 +88,19 @@ class Evidence:
         elif cells.type == pa.string():
             signs = pc.utf8_trim_whitespace(cells).unique().drop_null()
             self.signs.update(signs.filter(pc.starts_with(signs, "*")).to_pylist())
+
+    def _add_plain_fractions(self, cells: pa.Array) -> bool:
+        """The commonest column needs few questions: every cell has a point that cannot mark thousands."""
+        first = cells[0].as_py() if len(cells) else None
+        if self.told or self.needed or self.unit or not _PLAIN_FRACTION.fullmatch(first or ""):
+            return False
+        if (values := plain_numbers(cells)) is None or values.null_count:
+            return False
+        if pc.match_substring_regex(cells, r"^[^.]*$|\.\d{3}(\D|$)").true_count:
+            return False
+        self._count(values, "filled", ".")
+        self._add_serials(values)
+        return True
 
     def _count(self, values: pa.Array, *names: str) -> None:
         for name in names:
@@ -209,6 +226,8 @@ def _looks_like_month(number: float | None) -> bool:
 
 def _unit(text: pa.Array, is_number: bool) -> str:
     """What most cells have beside their number, or the form of clock that most are written in."""
+    if 2 * pc.match_substring_regex(text, r"\d").true_count < len(text):
+        return ""
     labels = not is_number and len(text.unique()) <= min(_FEW_LABELS, len(text) // 2)
     if pc.match_substring(text, ":").true_count:
         fits = {form: pc.match_substring_regex(text, f"^-?{CLOCKS[form]}$").true_count for form in CLOCKS}
@@ -288,7 +307,9 @@ def choose(evidence: Mapping[str, Evidence], options: ReadOptions, source: Sourc
             return Reading("date", date_order=date_order if settled else "dmy")
         return Reading(types[name], exact=found.told == "text")
 
-    readings = {name: replace(reading(name), marks=options.marks(name)) for name in evidence}
+    readings = {name: reading(name) for name in evidence}
+    if options.missing_values:
+        readings = {name: replace(found, marks=options.marks(name)) for name, found in readings.items()}
     return Choice(readings, decimal, bool(options.decimal or for_point), date_order, doubt)
 
 

@@ -23,6 +23,8 @@ from parafit.tables.cells import (
     convert,
     filled,
     floats,
+    has_byte_below,
+    plain_numbers,
     without_marks,
     zero_padded,
 )
@@ -36,6 +38,7 @@ _MOST_LABELS = 1_000
 # A spelling this many times rarer than its twin is a slip, not a class.
 _RARE = 5
 _MISSING_MARKS = [mark for mark in MISSING_TEXT if mark]
+_PLAIN = Reading("number")
 _ROW_ONE = "Row 1 is the first row of data, not the header."
 _BELOW_LIMIT = {"half": "half the limit", "limit": "the limit", "zero": "zero"}
 
@@ -59,7 +62,8 @@ class Watch:
         self._first_rows: dict[str, int] = {}
 
     def convert(self, cells: pa.Array) -> pa.Array:
-        values, bad = convert(cells, self.reading)
+        plain = plain_numbers(cells) if self.reading == _PLAIN else None
+        values, bad = convert(cells, self.reading) if plain is None else (plain, None)
         before = self.tally.n_rows
         self.tally.add(values)
         if bad is not None:
@@ -70,6 +74,8 @@ class Watch:
             self._fault = self._fault or self._bad_cell(before + bad, cells[bad].cast(pa.string()).as_py())
         if self.reading.type == "number":
             self._watch_numbers(cells, values)
+            if plain is None and cells.type == pa.string():
+                self._watch_annotations(cells, values)
         elif self.reading.type == "text":
             self._watch_text(cells, values, before)
         return values
@@ -95,8 +101,6 @@ class Watch:
     def _watch_numbers(self, cells: pa.Array, values: pa.Array) -> None:
         x = floats(values)
         self.last = values[-1].as_py() if len(values) and values[-1].is_valid else np.nan
-        if cells.type == pa.string():
-            self._watch_annotations(cells, values)
         if not len(x):
             return
         self.extremes.add(x)
@@ -113,9 +117,7 @@ class Watch:
     def _watch_annotations(self, cells: pa.Array, values: pa.Array) -> None:
         if self.reading.below_limit:
             self._n_bounds += are_bounds(pc.utf8_trim_whitespace(cells)).true_count
-        codes = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
-        # A look for spaces among the bytes spares a clean column the pattern.
-        spaced = len(codes) and codes.min() <= ord(" ")
+        spaced = has_byte_below(cells, ord(" ") + 1)
         if (spaced or self.reading.any_flag) and not (self._flagged or self.reading.unit):
             text = pc.utf8_trim_whitespace(cells.filter(values.is_valid()))
             flagged = text.filter(pc.match_substring_regex(text, rf"\d{ANY_FLAG}"))
@@ -152,7 +154,8 @@ class Watch:
             if len(notes) < 3:
                 pair = f"{quote(usual)} and {quote(other)} in {quote(self.name)}"
                 notes.append(Note("similar_labels", f"{pair} look alike, but as classes they would differ."))
-        return replace(self.tally.column(self._fault and f"{self._fault} {_ROW_ONE}"), slip=slip), notes
+        column = self.tally.column(self._fault and f"{self._fault} {_ROW_ONE}")
+        return replace(column, slip=slip) if slip else column, notes
 
     def _how_it_was_read(self) -> Iterator[Note]:
         name, unit, limits = quote(self.name), self.reading.unit, self.reading.below_limit
