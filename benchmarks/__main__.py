@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import core, footprint, interfaces, mass, quality, serving, studies
+from benchmarks import client, core, footprint, interfaces, mass, quality, serving, studies
 from benchmarks.timing import HEADER, SAVED, Job, measure
 
 COMPARISONS = {
@@ -17,6 +17,7 @@ COMPARISONS = {
     "stored": interfaces.stored,
     "sources": interfaces.sources,
     "serving": serving.results,
+    "client": client.results,
     "studies": studies.jobs,
 }
 REPORTS = {

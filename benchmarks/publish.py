@@ -17,6 +17,7 @@ SUITES = {
     "stored": "Stored data sets",
     "sources": "Requests, by source and format",
     "serving": "Serving on one core",
+    "client": "From a data frame and back",
     "studies": "Studies",
 }
 BY_SHAPE = ("shapes", "sources")

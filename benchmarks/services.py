@@ -65,6 +65,7 @@ def mlserver(estimator):
     port = free_port()
     settings = {"host": "127.0.0.1", "http_port": port, "grpc_port": free_port()}
     settings |= {"parallel_workers": 0, "debug": False, "metrics_endpoint": None}
+    settings["grpc_max_message_length"] = 1 << 28
     model = {"name": "model", "implementation": "mlserver_sklearn.SKLearnModel"}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -1,0 +1,92 @@
+"""Data frames to Arrow and back. A frame's library is imported only once the caller has used it."""
+
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import pyarrow as pa
+
+from parafit.tables.files.source import column_names
+
+Frame = TypeVar("Frame")  # a pandas or polars DataFrame, or an Arrow table
+
+_BATCH_CELLS = 1 << 21
+_NULLABLE = {pa.int64(): "Int64", pa.bool_(): "boolean"}
+
+
+def to_arrow(frame: Any) -> pa.Table:
+    if _is_from(frame, "pandas") and frame.ndim == 2:
+        return pa.table([_from_pandas(column) for _, column in frame.items()], list(map(str, frame.columns)))
+    if _is_from(frame, "polars") and hasattr(frame, "to_arrow") and hasattr(frame, "columns"):
+        return frame.to_arrow()
+    if isinstance(frame, pa.Table | pa.RecordBatch):
+        return pa.table(frame)
+    raise TypeError(f"Give a pandas or polars DataFrame or an Arrow table, not {type(frame).__name__}.")
+
+
+def like(frame: Frame, table: pa.Table) -> Frame:
+    """`table` as the kind of frame that `frame` is, and with its index."""
+    given: Any = frame
+    if _is_from(frame, "pandas"):
+        answer = table.to_pandas().set_axis(given.index)
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            # With a gap among them, pandas would turn whole labels into floats.
+            if column.null_count and (dtype := _NULLABLE.get(column.type)):
+                answer[name] = column.to_pandas(integer_object_nulls=True).astype(dtype).array
+    elif _is_from(frame, "polars"):
+        import polars
+
+        answer = polars.from_arrow(table)
+    else:
+        answer = pa.concat_batches(table.to_batches()) if isinstance(frame, pa.RecordBatch) else table
+    return cast(Frame, answer)
+
+
+def encode(table: pa.Table) -> bytes:
+    with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema) as writer:
+        writer.write_table(table, max_chunksize=_BATCH_CELLS // max(table.num_columns, 1))
+    return bytes(sink.getvalue())
+
+
+def text_columns(table: pa.Table, target: str | None) -> list[str]:
+    """A frame has types, so `007` and `NA` stay text. So do categories of numbers, unless they are labels."""
+    names, _ = column_names(table.column_names)
+    return [
+        name
+        for name, column in zip(names, table.columns, strict=True)
+        if (_holds_strings(column) and (name == target or not _holds_dates(column)))
+        or (pa.types.is_dictionary(column.type) and name != target)
+    ]
+
+
+def _is_from(frame: object, library: str) -> bool:
+    return any(kind.__module__.partition(".")[0] == library for kind in type(frame).__mro__)
+
+
+def _from_pandas(column: Any) -> pa.Array:
+    if column.dtype.name.startswith("period"):
+        column = column.dt.to_timestamp()
+    with suppress(pa.ArrowException, OverflowError):
+        cells = pa.array(column, from_pandas=True)
+        if not isinstance(_value_type(cells), pa.ExtensionType):
+            return cells
+    # Mixed objects and the intervals of `cut` go as text, so that no column stops the others.
+    if column.dtype.name == "category":
+        column = column.cat.rename_categories(str)  # or a gap would turn (0, 5] into (0.0, 5.0]
+    return pa.array(list(map(str, column)), pa.string(), mask=column.isna().to_numpy())
+
+
+def _value_type(column: pa.Array) -> pa.DataType:
+    return column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+
+
+def _holds_strings(column: pa.ChunkedArray) -> bool:
+    return _value_type(column) in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def _holds_dates(column: pa.ChunkedArray) -> bool:
+    """In ISO 8601, as `read_csv` leaves them."""
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowException):
+            column.cast(pa.timestamp("us", zone))
+            return True
+    return False
