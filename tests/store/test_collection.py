@@ -10,7 +10,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from parafit.errors import ConflictError, InvalidInputError, NotFoundError
-from parafit.server.store.references import Briefly
+from parafit.server.store.references import ExpiringIdCache
 from parafit.server.store.tables import metadata
 
 
@@ -105,7 +105,7 @@ def test_the_quick_answer_is_never_stale(store, open_store):
     store.models.add("m2", {}, "iris")
     assert other.models.resolve_now("iris") in ("m2", None)
     store.models.delete("m1")
-    time.sleep(Briefly.SECONDS)
+    time.sleep(ExpiringIdCache.SECONDS)
     assert other.models.resolve_now("m1") is other.models.resolve_now("iris@1") is None
 
 

@@ -15,7 +15,7 @@ from parafit.errors import ConflictError, NotFoundError, quote
 from parafit.server.store.database import Connections, Database, Transaction
 from parafit.server.store.paging import read_page
 from parafit.server.store.payloads import delete_payload, read_payload, write_payload
-from parafit.server.store.references import PART_OF_NAME, REFERENCE, Shortcut, query_values, resolving_query
+from parafit.server.store.references import PART_OF_NAME, REFERENCE, IdCache, query_values, resolving_query
 from parafit.server.store.tables import deleted_ids, versions
 
 # Called as a record is added, while no version of its name can come or go. It raises to refuse.
@@ -39,12 +39,12 @@ def _record(row: Any) -> Record:
 class Collection:
     """A reference is an id, a name (for its newest version), `name@version` or, for a model, `name@alias`."""
 
-    def __init__(self, database: Database, table: sa.Table, noun: str, shortcut: Shortcut) -> None:
+    def __init__(self, database: Database, table: sa.Table, noun: str, id_cache: IdCache) -> None:
         self._database = database
         self._connections: Connections = database
         self._table = table
         self._noun = noun
-        self._shortcut = shortcut
+        self._id_cache = id_cache
         self._resolving = sa.text(resolving_query(table.name))
 
     def within(self, connections: Connections) -> Self:
@@ -102,12 +102,12 @@ class Collection:
         asked_at = time.monotonic()
         with self._connections.read() as connection:
             id = self._resolve(connection, reference)
-        self._shortcut.learn(reference, id, asked_at)
+        self._id_cache.learn(reference, id, asked_at)
         return id
 
     def resolve_now(self, reference: str) -> str | None:
         """Safe on the event loop. None means that `resolve` must be asked, in a thread."""
-        return self._shortcut.get(reference)
+        return self._id_cache.get(reference)
 
     def list(
         self, limit: int, cursor: str | None, name: str | None = None, search: str | None = None
@@ -134,7 +134,7 @@ class Collection:
                 raise self._not_found(reference)
             connection.execute(deleted_ids.insert(), {"id": record.id, "deleted_at": time.time()})
             delete_payload(connection, record.id)
-        self._shortcut.forget()
+        self._id_cache.forget()
         return record
 
     def _check_deletable(self, connection: sa.Connection, record: Record) -> None:

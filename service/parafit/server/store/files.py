@@ -112,6 +112,7 @@ class BucketFiles(Files):
             raise _bad_bucket(str(error).replace(url, "PARAFIT_BUCKET_URL")) from None
 
     def check_usable(self) -> None:
+        super().check_usable()
         probe = self.folder(f"probe-{secrets.token_hex(8)}")
         try:
             self.filesystem.open_output_stream(probe).close()

@@ -13,7 +13,7 @@ from parafit.server.store import tables
 from parafit.server.store.collection import Collection, Record
 from parafit.server.store.database import Database, Transaction
 from parafit.server.store.payloads import delete_payload
-from parafit.server.store.references import Briefly
+from parafit.server.store.references import ExpiringIdCache
 from parafit.server.store.tables import job_states as states
 
 _UNFINISHED = states.c.status.in_(["queued", "running"])
@@ -42,7 +42,7 @@ class JobEndedError(Exception):
 class Jobs:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.records = Collection(database, tables.jobs, "job", Briefly())
+        self.records = Collection(database, tables.jobs, "job", ExpiringIdCache())
         self.changed = threading.Event()  # wakes this process's supervisor
 
     def add(self, id: str, document: dict[str, Any], body: bytes) -> Record:

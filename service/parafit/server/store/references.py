@@ -32,7 +32,7 @@ def query_values(reference: str) -> dict[str, str | int] | None:
     return {"reference": reference, "name": name, "oldest": oldest, "newest": newest, "alias": alias}
 
 
-class Shortcut(Protocol):
+class IdCache(Protocol):
     def get(self, reference: str) -> str | None:
         """The id, in microseconds, or None if only a full look-up can tell."""
 
@@ -41,7 +41,7 @@ class Shortcut(Protocol):
     def forget(self) -> None: ...
 
 
-class UntilChanged:
+class SqliteIdCache:
     """SQLite tells cheaply whether anyone has written, so these answers are never stale."""
 
     def __init__(self, connection: sqlite3.Connection, table: str) -> None:
@@ -75,7 +75,7 @@ class UntilChanged:
         pass
 
 
-class Briefly:
+class ExpiringIdCache:
     """An id or a pinned version can only be deleted, so it is trusted for a moment. The others move."""
 
     SECONDS = 0.5

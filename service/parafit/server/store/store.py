@@ -18,7 +18,7 @@ from parafit.server.store.files import BucketFiles, Files
 from parafit.server.store.idempotency import IdempotencyKeys
 from parafit.server.store.jobs import Jobs
 from parafit.server.store.postgres import Postgres
-from parafit.server.store.references import Briefly, Shortcut, UntilChanged
+from parafit.server.store.references import ExpiringIdCache, IdCache, SqliteIdCache
 from parafit.server.store.reserve import Reserve
 from parafit.server.store.sqlite import Sqlite
 
@@ -58,15 +58,15 @@ class Store:
             except sa.exc.DBAPIError as error:
                 raise UnavailableError("bad_store", "The database cannot be set up.") from error
             reserve.restore()
-            shortcut: Shortcut = Briefly()
+            id_cache: IdCache = ExpiringIdCache()
             if isinstance(self.database, Sqlite):
                 connection = resources.enter_context(closing(self.database.connect(0)))
-                shortcut = UntilChanged(connection, tables.models.name)
+                id_cache = SqliteIdCache(connection, tables.models.name)
             self._resources = resources.pop_all()
         self._connections: Connections = self.database
-        self.models = Models(self.database, tables.models, "model", shortcut)
-        self.datasets = Collection(self.database, tables.datasets, "data set", Briefly())
-        self.selections = Collection(self.database, tables.selections, "selection", Briefly())
+        self.models = Models(self.database, tables.models, "model", id_cache)
+        self.datasets = Collection(self.database, tables.datasets, "data set", ExpiringIdCache())
+        self.selections = Collection(self.database, tables.selections, "selection", ExpiringIdCache())
         self.jobs = Jobs(self.database)
         self.idempotency_keys = IdempotencyKeys(self.database)
 
