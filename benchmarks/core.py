@@ -13,7 +13,7 @@ from parafit.core.selection.ranking import rank
 from parafit.limits import Limits
 from parafit.schemas.models import Spec
 from parafit.schemas.selection import Search
-from parafit.server.operations.families import FAMILIES
+from parafit.modelling.families import FAMILIES
 from parafit.server.operations.predictions import Predictor
 from parafit.server.operations.stored_models import StoredModel
 

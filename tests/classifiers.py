@@ -5,7 +5,7 @@ import numpy as np
 from parafit.core.rows import Block, Rows
 from parafit.limits import Limits
 from parafit.schemas.gaussian import GaussianOptions, GaussianSearch, GaussianSpec
-from parafit.server.operations.families.gaussian import Gaussian
+from parafit.modelling.families.gaussian import Gaussian
 
 SIX = ["full", "diagonal", "spherical", "shared_full", "shared_diagonal", "shared_spherical"]
 TIED = ["VEI", "EVI", "VEE", "EVE", "VVE", "EEV", "VEV", "EVV"]

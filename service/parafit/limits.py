@@ -24,7 +24,11 @@ class Limits:
     # Lists and objects in one JSON text. Each takes two bytes to send, and about a hundred to hold.
     containers: int = 10_000_000
     columns: int = 10_000
-    features: int = 2_000
+    features: int = 10_000
+    # Columns of a covariance that has correlations, which takes their square in memory and their cube in time.
+    correlated_features: int = 2_000
+    # Different values of one category.
+    levels: int = 10_000
     classes: int = 1_000
     # Characters in a label, which a reply repeats for every row.
     label_length: int = 1_000

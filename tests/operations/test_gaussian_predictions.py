@@ -5,7 +5,7 @@ from scipy import special, stats
 
 from parafit.errors import InvalidInputError
 from parafit.schemas.gaussian import GaussianOptions, GaussianSpec, GivenGaussian
-from parafit.server.operations.families.gaussian import Gaussian
+from parafit.modelling.families.gaussian import Gaussian
 from tests.classifiers import (
     AWKWARD,
     EVERYTHING,

@@ -12,7 +12,7 @@ from parafit.core.selection.ranking import rank
 from parafit.errors import InvalidInputError
 from parafit.limits import Limits
 from parafit.schemas.gaussian import GaussianOptions
-from parafit.server.operations.families.gaussian import Gaussian
+from parafit.modelling.families.gaussian import Gaussian
 from tests.classifiers import AWKWARD, LIMITS, SIX, TIED, awkward, blobs, contest_of, fit, posteriors, rows_of
 from tests.reference import gaussian as reference
 

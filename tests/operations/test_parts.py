@@ -1,7 +1,7 @@
 import pyarrow as pa
 import pytest
 
-from parafit.server.operations.parts import Census, code_groups
+from parafit.modelling.parts import Census, code_groups
 
 
 @pytest.mark.parametrize("kind", [pa.int64(), pa.float64(), pa.string()])

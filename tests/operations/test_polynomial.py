@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from parafit.errors import InvalidInputError
 from parafit.limits import Limits
 from parafit.schemas.polynomial import PolynomialOptions, PolynomialSearch, PolynomialSpec
-from parafit.server.operations.families.polynomial import Polynomial
+from parafit.modelling.families.polynomial import Polynomial
 from tests.core.polynomial.samples import rows_of, sample
 from tests.datasets import reference_columns, reference_results
 from tests.reference import polynomial as textbook

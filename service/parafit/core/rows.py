@@ -4,7 +4,7 @@ Memory, a stored file and a cluster differ only in `Rows.load` and `Rows.run`.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from typing import Any, Protocol, TypeVar
 
@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parafit.caching import cached_property
-from parafit.core.types import Floats, Ints, Label
-from parafit.parallel import in_parallel
+from parafit.core.types import Floats, Ints, Label, Levels
+from parafit.parallel import STEP_CELLS, in_parallel, while_wanted
 from parafit.partition import part_size
 
 Result = TypeVar("Result")
@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Block:
-    """Complete rows: every number is finite and every weight positive. Never write to the arrays."""
+    """Rows with a target and a positive weight. NaN in `x` is a gap. Never write to the arrays."""
 
     x: Floats  # (n, d), row-major or column-major
     y: NDArray[Any]  # (n,) indices into Rows.classes, or the numbers to regress on
@@ -32,6 +32,10 @@ class Block:
 
     def __len__(self) -> int:
         return len(self.x)
+
+    @property
+    def weights_or_ones(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
 
     def take(self, index: NDArray[Any] | slice) -> "Block":
         def pick(values: Any) -> Any:
@@ -48,11 +52,44 @@ class Block:
 
     @staticmethod
     def join(blocks: Sequence["Block"]) -> "Block":
+        if len(blocks) == 1:
+            return blocks[0]
+
         def stack(name: str) -> Any:
             columns = [getattr(block, name) for block in blocks]
             return None if columns[0] is None else np.concatenate(columns)
 
         return Block(stack("x"), stack("y"), stack("weights"), stack("groups"), stack("positions"))
+
+
+def runs(n_rows: int, width: int) -> Iterator[slice]:
+    """Runs of rows that fit the cache at `width` numbers each, yet are enough for a matrix product."""
+    width = max(width, 1)
+    return _in_steps(n_rows, max(STEP_CELLS // width, min(256, (1 << 21) // width), 1))
+
+
+def tall_runs(n_rows: int, width: int) -> Iterator[slice]:
+    """Runs that are also tall enough to outweigh merging a square summary of this width."""
+    width = max(width, 1)
+    return _in_steps(n_rows, max(STEP_CELLS // width, min(8 * width, 4096)))
+
+
+def _in_steps(n_rows: int, size: int) -> Iterator[slice]:
+    return while_wanted(slice(at, min(at + size, n_rows)) for at in range(0, n_rows, size))
+
+
+@dataclass(frozen=True)
+class Header:
+    """What the columns of some rows are."""
+
+    features: tuple[str, ...]
+    classes: tuple[Label, ...] = ()  # sorted; empty for a regression
+    levels: Levels = field(default_factory=dict)
+    gaps: tuple[int, ...] = ()  # the features that may be missing
+
+    @property
+    def complete_numbers(self) -> bool:
+        return not self.levels and not self.gaps
 
 
 class Runner(Protocol):
@@ -72,12 +109,19 @@ def _work_on(work: Callable[[Block], Result], load: Callable[[int], Block], part
 class Rows:
     load: Callable[[int], Block]
     counts: Ints  # (parts, classes) rows in each part; one column for a regression
-    features: tuple[str, ...]
-    classes: tuple[Label, ...] = ()  # sorted, and each has a row; empty for a regression
+    header: Header
     weighted: bool = False
     grouped: bool = False
     run: Runner = in_parallel
     report: Callable[[float], None] = _ignore  # told the share of the work done; raises to cancel it
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.header.features
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.header.classes
 
     @cached_property
     def n_rows(self) -> int:
@@ -106,26 +150,38 @@ class Rows:
         """These rows, for a step that takes the progress from `start` to `end`."""
         return replace(self, report=lambda fraction: self.report(start + (end - start) * fraction))
 
+    def draw(self, size: int, seed: int = 0) -> Ints:
+        """The places of at most `size` rows, drawn without replacement, in ascending order."""
+        if size >= self.n_rows:
+            return np.arange(self.n_rows)
+        return np.sort(np.random.default_rng(seed).choice(self.n_rows, size, replace=False))
+
     def sample(self, size: int, seed: int = 0) -> Block:
-        """At most `size` rows in memory, drawn without replacement and kept in their order."""
+        """At most `size` rows in memory, kept in their order."""
         if size >= self.n_rows:
             return Block.join(list(self.map(lambda block: block)))
-        chosen = np.sort(np.random.default_rng(seed).choice(self.n_rows, size, replace=False))
-        starts = self.starts
-
-        def pick(block: Block) -> Block:
-            first, last = np.searchsorted(chosen, [starts[block.part], starts[block.part] + len(block)])
-            return block.take(chosen[first:last] - starts[block.part])
-
-        return Block.join(list(self.map(pick)))
+        places, starts = self.draw(size, seed), self.starts
+        return Block.join(list(self.map(lambda block: block.take(among(places, starts, block)))))
 
     @staticmethod
     def of(block: Block, classes: Sequence[Label] = (), features: Sequence[str] = ()) -> "Rows":
-        """Rows that are already in memory."""
-        n, d = block.x.shape
+        """Complete numbers that are already in memory."""
+        d = block.x.shape[1]
+        names = features or (["x"] if d == 1 else [f"x{j + 1}" for j in range(d)])
+        return Rows.in_memory(block, Header(tuple(names), tuple(classes)))
+
+    @staticmethod
+    def in_memory(block: Block, header: Header) -> "Rows":
+        (n, d), n_classes = block.x.shape, len(header.classes)
         size = part_size(d)
         parts = [replace(block.take(slice(at, at + size)), part=at // size) for at in range(0, n, size)]
-        counts = [np.bincount(part.y, minlength=len(classes)) if classes else [len(part)] for part in parts]
-        names = features or (["x"] if d == 1 else [f"x{j + 1}" for j in range(d)])
+        counts = [np.bincount(part.y, minlength=n_classes) if n_classes else [len(part)] for part in parts]
         weighted, grouped = block.weights is not None, block.groups is not None
-        return Rows(parts.__getitem__, np.array(counts), tuple(names), tuple(classes), weighted, grouped)
+        return Rows(parts.__getitem__, np.array(counts), header, weighted, grouped)
+
+
+def among(places: Ints, starts: Ints, block: Block) -> Ints:
+    """Where in the block are those of the ascending `places`, among all rows, that it holds."""
+    start = starts[block.part]
+    first, last = np.searchsorted(places, [start, start + len(block)])
+    return np.asarray(places[first:last] - start)

@@ -1,5 +1,6 @@
 """Names for the arrays and labels that the core passes around."""
 
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,3 +10,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 Label: TypeAlias = str | int | bool
+# The levels of each feature that is a category, by its place. Its column holds indices into them.
+Levels: TypeAlias = Mapping[int, tuple[str, ...]]
+
+UNSEEN = -1  # in a category's column, a value that is not among its levels
+LARGEST_DOUBLE = float(np.finfo(np.float64).max)

@@ -23,6 +23,7 @@ def _list_of(items: dict[str, Any]) -> WithJsonSchema:
 
 # Cells are checked as they become arrays, which is many times faster and can name the row and column.
 Cells = Annotated[Any, PlainValidator(_list)]
+# Published as numbers, which generated clients can type. Rows with categories go better as records.
 Matrix = Annotated[Cells, _list_of({"type": "array", "items": _NUMBER_OR_NULL})]
 Values = Annotated[Cells, _list_of({})]
 Numbers = Annotated[Cells, _list_of(_NUMBER)]
@@ -34,12 +35,12 @@ class Data(Request):
     """Rows, from exactly one source: `x`, `records` or `dataset`."""
 
     x: Matrix | None = None
-    """Rows of numbers, with null for a missing value. A flat list is read as one feature, or as one row when
-    the model has that many features."""
+    """Rows of numbers, with null for a missing value, and text where a feature is a category. A flat list is
+    read as one feature, or as one row when the model has that many features."""
     y: Values | None = None
     """With `x`: the label or number to predict, one per row. Labels are all text, integers or booleans."""
     weights: Numbers | None = None
-    """With `x`: each row's relative weight. Zero leaves the row out."""
+    """With `x`: each row's relative weight. Zero leaves the row out. In a prediction it sets the interval."""
     groups: Values | None = None
     """With `x`: rows with the same value stay together in validation."""
     records: Records | None = None
@@ -47,7 +48,12 @@ class Data(Request):
     dataset: str | None = None
     """The id or name of a stored data set."""
     features: ColumnNames | None = None
-    """With `x`, the names of its columns. Otherwise the columns to use, by default the numeric ones."""
+    """With `x`, the names of its columns. Otherwise the columns to use: by default all numbers, booleans and
+    categories, but no identifiers, free text or dates."""
+    exclude: ColumnNames | None = None
+    """With `records` or `dataset`: columns to leave out of the default features."""
+    categorical: ColumnNames | None = None
+    """Features to treat as categories though they hold numbers or dates, such as postal codes."""
     target: str | None = None
     """The column to predict. With `x`, a name for `y`."""
     weight_column: str | None = None
@@ -64,6 +70,10 @@ class Data(Request):
                 raise ValueError("x takes the lists weights and groups, not weight_column or group_column")
         elif self.y is not None or self.weights is not None or self.groups is not None:
             raise ValueError("y, weights and groups go with x; name a target, weight_column or group_column")
+        if self.exclude and (self.features or self.x is not None):
+            raise ValueError(
+                "exclude goes with the default features of records or a dataset; name only those wanted"
+            )
         if self.features and len(set(self.features)) < len(self.features):
             raise ValueError("features names a column twice")
         return self

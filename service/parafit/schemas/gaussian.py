@@ -5,7 +5,9 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 from typing_extensions import TypeAliasType
 
-from parafit.schemas.base import Label, Number, Reply, Request
+from parafit.schemas.base import Count, Label, Number, Reply, Request, Seed
+from parafit.schemas.outputs import Included
+from parafit.schemas.variables import PowerTransform, SearchOptions, VariableOptions
 
 Covariance = TypeAliasType(
     "Covariance",
@@ -28,12 +30,11 @@ Covariance = TypeAliasType(
 )
 Estimator = TypeAliasType("Estimator", Literal["ml", "unbiased", "map", "predictive", "robust"])
 SearchEstimator = TypeAliasType("SearchEstimator", Literal["ml", "unbiased", "map", "robust"])
-ExtraOutput = TypeAliasType(
-    "ExtraOutput", Literal["log_posteriors", "discriminants", "mahalanobis", "tail_probabilities"]
-)
+Seeding = TypeAliasType("Seeding", Literal["kmeans", "splits"])
+Components = Annotated[Count, Field(ge=1, le=100)]
 Fraction = Annotated[Number, Field(ge=0, le=1)]
 Tails = Annotated[Number, Field(ge=1, le=1e15)]
-Temperature = Annotated[Number, Field(ge=1, le=1e15)]
+Temperature = Annotated[Number, Field(ge=0.1, le=1e15)]
 Vector = Annotated[list[Annotated[Number, Field(ge=-1e100, le=1e100)]], Field(fail_fast=True)]
 Matrix = Annotated[list[Vector], Field(fail_fast=True)]
 
@@ -84,8 +85,8 @@ class _ClassPriors(Request):
         return self
 
 
-class GaussianSpec(_ClassPriors):
-    """A classifier with one Gaussian (or Student-t) density per class."""
+class GaussianSpec(VariableOptions, _ClassPriors):
+    """A classifier whose classes are Gaussian (or Student-t) densities, or mixtures of them."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"kind": "gaussian", "covariance": "full"}]})
 
@@ -110,13 +111,46 @@ class GaussianSpec(_ClassPriors):
     on units: the spherical ones, EVE, VVE, EEV and VEV."""
     tails: Tails | None = None
     """Use Student-t densities with this many degrees of freedom, and the covariances as scale matrices."""
-    transform: bool = False
-    """Make each feature more nearly Gaussian within classes first, by a Yeo-Johnson power."""
     temperature: Temperature = 1
     """Divides the log likelihoods, which softens overconfident posteriors. Priors are left alone."""
+    order: Annotated[Count, Field(ge=1, le=100)] = 1
+    """Above 1, the Gaussians are over the terms of a polynomial of this order, with one shared covariance."""
+    ridge: Annotated[Number, Field(ge=1e-8, le=1e8)] | None = None
+    """Added to the variance of each indicator or term, so that a rare one is not trusted. By default it is
+    worth five rows."""
+    components: Components = 1
+    """Gaussians in each class's mixture. `covariance` then describes the components as it would classes."""
+    seeding: Seeding = "kmeans"
+    """How rows are first shared among components: by k-means in each class, or by `splits` at thresholds of
+    the features into boxes that separate the classes."""
+    em_steps: Annotated[Count, Field(ge=0, le=1000)] = 50
+    """The most EM steps after that. With 0 the components stay as they were seeded."""
+    seed: Seed = 0
+    """Draws the starts of k-means."""
+
+    def _changed(self, *names: str) -> str | None:
+        return next(
+            (name for name in names if getattr(self, name) != GaussianSpec.model_fields[name].default), None
+        )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        densities = ("covariance", "estimator", "pooling", "shrinkage", "auto_shrinkage", "tails")
+        if self.order > 1 and (name := self._changed(*densities)):
+            raise ValueError(f"an order above 1 has one covariance, which ridge shrinks; leave {name} out")
+        if self.order == 1 and (name := self._changed("interaction_order", "max_interactions")):
+            raise ValueError(f"{name} needs an order above 1")
+        if self.components == 1 and (name := self._changed("seeding", "em_steps", "seed")):
+            raise ValueError(f"{name} needs components above 1")
+        if self.components > 1 and self.estimator == "robust":
+            raise ValueError("the estimator 'robust' takes one component; use tails instead")
+        by_feature = self.map_prior and (
+            self.map_prior.mean or self.map_prior.class_means or self.map_prior.scale
+        )
+        if by_feature and (name := self._changed("binary_as_category", "max_features", "projection")):
+            raise ValueError(
+                f"{name} changes which numbers there are, so map_prior can give no mean or scale"
+            )
         if self.auto_shrinkage and self.shrinkage:
             raise ValueError("give either shrinkage or auto_shrinkage, not both")
         if self.map_prior is not None and self.estimator not in ("map", "predictive"):
@@ -126,7 +160,7 @@ class GaussianSpec(_ClassPriors):
         return self
 
 
-class GaussianSearch(_ClassPriors):
+class GaussianSearch(SearchOptions, _ClassPriors):
     """Every combination of the lists. With no list named, a default search sized to the data runs."""
 
     model_config = ConfigDict(
@@ -151,6 +185,8 @@ class GaussianSearch(_ClassPriors):
     """`[false, true]` tries every candidate without and with the Yeo-Johnson transform."""
     temperature: Annotated[list[Temperature], Field(min_length=1, fail_fast=True)] | None = None
     """Values of `temperature` to try."""
+    components: Annotated[list[Components], Field(min_length=1, fail_fast=True)] | None = None
+    """Numbers of components to try."""
     standardize: bool | None = None
     """For every candidate. By default true in the default search, and false once a list is named."""
     map_prior: MapPrior | None = None
@@ -213,15 +249,26 @@ class Projection(Reply):
     """Each direction's share of the variance between classes."""
 
 
-class PowerTransform(Reply):
-    """Feature x becomes center + scale * yeo_johnson((x - center) / scale, power)."""
+class Component(Reply):
+    """One Gaussian of a class's mixture."""
 
-    centers: list[Number]
-    """A mean per feature."""
-    scales: list[Number]
-    """A standard deviation per feature."""
-    powers: list[Number]
-    """A power per feature; 1 changes nothing."""
+    label: Label
+    """Its class."""
+    share: Number
+    """Its weight within the class."""
+    mean: list[Number]
+    """A number for each of `numbers`."""
+
+
+class Term(Reply):
+    """An indicator, such as `colour[red]` or `missing(age)`, or a term of a polynomial in the scaled variables."""
+
+    name: str
+    """As in a polynomial."""
+    means: list[Number]
+    """One per class. For a level, the share of the class's rows that have it."""
+    slopes: list[Number]
+    """What a unit of it adds to the log score of each class, or of each of `components`."""
 
 
 class GaussianParameters(Reply):
@@ -233,10 +280,16 @@ class GaussianParameters(Reply):
     """Sorted, text by code point. Everything that is per class follows this order."""
     priors: list[Number]
     """A probability per class."""
+    numbers: list[str] | None = None
+    """What the means and covariances are of: the features that are not categories, or their components."""
     means: list[list[Number]]
-    """A row per class."""
+    """A row per class. With categories and correlations, they are adjusted to the average mix of levels."""
+    components: list[Component] | None = None
+    """Of a mixture, class by class."""
+    terms: list[Term] | None = None
+    """Where there are categories, filled gaps or an order above 1."""
     covariances: list[list[list[Number]]] | None = None
-    """A matrix per class, with `?expand=covariances`."""
+    """A matrix per class, or per component, with `?expand=covariances`."""
     shrinkage: list[Number] | None = None
     """What `auto_shrinkage` chose for each class."""
     degrees_of_freedom: list[Number] | None = None
@@ -251,16 +304,18 @@ class GaussianParameters(Reply):
     """With `?expand=projection`."""
 
 
-class GaussianOptions(_ClassPriors):
-    """How a classifier decides, and what else it reports."""
+class Decision(_ClassPriors):
+    """How a classifier's posteriors become labels."""
 
     loss_matrix: Matrix | None = None
     """`loss_matrix[i][j]` is the cost of deciding class j when the truth is class i, in the model's order of
     classes. The prediction is then the class of least expected cost."""
     reject_below: Fraction | None = None
     """Predict null for a row whose largest posterior is below this."""
-    include: Annotated[list[ExtraOutput], Field(fail_fast=True)] | None = None
-    """Further outputs. `discriminants` gives `log_likelihoods` and `log_priors`."""
+
+
+class GaussianOptions(Included, Decision):
+    """How a classifier decides, and what else it reports. What is left out comes from the model's `decision`."""
 
 
 class GaussianOutputs(Reply):

@@ -5,20 +5,24 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 from typing_extensions import TypeAliasType
 
-from parafit.schemas.base import Count, Label, Name, Named, Note, Number, Page, Request
+from parafit.schemas.average import AverageParameters, AverageSpec
+from parafit.schemas.base import Count, Label, Name, Named, Note, Number, Page, Reply, Request
 from parafit.schemas.data import Data, Numbers
 from parafit.schemas.datasets import Conventions
-from parafit.schemas.gaussian import GaussianParameters, GaussianSpec, GivenGaussian
+from parafit.schemas.gaussian import Decision, GaussianParameters, GaussianSpec, GivenGaussian
 from parafit.schemas.polynomial import PolynomialParameters, PolynomialSpec
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-Spec = TypeAliasType("Spec", Annotated[GaussianSpec | PolynomialSpec, Field(discriminator="kind")])
-ModelParameters = TypeAliasType(
-    "ModelParameters", Annotated[GaussianParameters | PolynomialParameters, Field(discriminator="kind")]
+Spec = TypeAliasType(
+    "Spec", Annotated[GaussianSpec | PolynomialSpec | AverageSpec, Field(discriminator="kind")]
 )
-Expansion = TypeAliasType("Expansion", Literal["covariances", "boundaries", "projection"])
-FeatureType = TypeAliasType("FeatureType", Literal["number", "date", "boolean"])
+ModelParameters = TypeAliasType(
+    "ModelParameters",
+    Annotated[GaussianParameters | PolynomialParameters | AverageParameters, Field(discriminator="kind")],
+)
+Expansion = TypeAliasType("Expansion", Literal["covariances", "boundaries", "projection", "members"])
+FeatureType = TypeAliasType("FeatureType", Literal["number", "date", "boolean", "category"])
 
 EXAMPLE_DATA: dict[str, Any] = {"x": [[1], [2], [3], [5], [7], [9]], "y": ["a", "a", "a", "b", "b", "b"]}
 
@@ -38,6 +42,8 @@ class FitRequest(Request):
     """The training rows."""
     given: GivenGaussian | None = None
     """Known means and covariances, in place of `data`. The priors come from `spec`."""
+    decision: Decision | None = None
+    """For a classifier: how it decides wherever it predicts or is evaluated, unless a request says otherwise."""
     name: Name | None = None
     """Reusing a name makes a new version of it."""
 
@@ -71,26 +77,49 @@ class ModelSummary(Named):
     features: list[str]
     """The columns that the model reads, in the order that rows of `x` must have."""
     feature_types: list[str]
-    """`number`, `date` or `boolean` for each. A date counts as its days since 1970-01-01."""
+    """`number`, `date`, `boolean` or `category` for each. A date counts as its days since 1970-01-01."""
     target: str
     """The name of what the model predicts."""
     dataset_id: str | None = None
     """The stored data set that it was fitted to, if any. The model does not need it."""
     n_rows: Count
-    """Training rows that were complete and had a positive weight."""
+    """The training rows that were used."""
     n_parameters: Count
     """Everything estimated, including the priors or the noise variance."""
     rows_per_parameter: Number | None = None
     """Below about ten, estimates are unsteady. Null for a model made without data."""
     log_likelihood: Number | None = None
     """Of the training rows: of (x, y) for a classifier, and of y given x for a polynomial."""
+    decision: Decision | None = None
+    """How a classifier decides, unless a request says otherwise."""
     notes: list[Note]
     """What was done to the data or the model while fitting."""
+
+
+class ModelColumn(Reply):
+    """One feature, as it was in the training rows. A date counts as its days since 1970-01-01."""
+
+    name: str
+    """Matched against the columns of a request."""
+    type: str
+    """`number`, `date`, `boolean` or `category`."""
+    low: Number | None = None
+    """Its least value."""
+    high: Number | None = None
+    """Its greatest value."""
+    mean: Number | None = None
+    """Weighted, over the rows that had it."""
+    levels: list[str] | None = None
+    """A category's values, sorted."""
+    n_missing: Count | None = None
+    """Training rows that lacked it."""
 
 
 class Model(ModelSummary):
     """A stored model. It never changes."""
 
+    columns: list[ModelColumn]
+    """One for each of `features`."""
     parameters: ModelParameters
     """The estimates, in the user's units."""
 
@@ -109,6 +138,8 @@ class ModelFeature(Request):
     """Matched against the columns of a request."""
     type: FeatureType = "number"
     """The kind of value that it was fitted to."""
+    levels: Annotated[list[str], Field(fail_fast=True)] | None = None
+    """A category's values, in the order that the arrays number them."""
 
 
 class ModelNote(Request):
@@ -148,6 +179,8 @@ class ModelHeader(Request):
     """What was done to the data or the model while fitting."""
     conventions: Conventions | None = None
     """How the cells of its file were read, such as its missing codes. New rows are read in the same way."""
+    decision: Decision | None = None
+    """How a classifier decides, unless a request says otherwise."""
 
 
 class ModelDocument(ModelHeader):
@@ -155,5 +188,5 @@ class ModelDocument(ModelHeader):
 
     name: Name | None = None
     """The name to store it under."""
-    arrays: Annotated[list[ModelArray], Field(max_length=100, fail_fast=True)]
+    arrays: Annotated[list[ModelArray], Field(max_length=1000, fail_fast=True)]
     """The summaries and estimates."""

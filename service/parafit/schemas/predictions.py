@@ -1,11 +1,15 @@
 """Using a model on new rows."""
 
-from pydantic import ConfigDict
+from typing import Annotated
+
+from pydantic import ConfigDict, Field
 
 from parafit.schemas.base import Count, Label, Note, Number, Reply, Request
 from parafit.schemas.data import Data
 from parafit.schemas.gaussian import GaussianOptions, GaussianOutputs
+from parafit.schemas.metrics import Performance
 from parafit.schemas.models import EXAMPLE_DATA
+from parafit.schemas.outputs import Reasons
 from parafit.schemas.polynomial import PolynomialOptions, PolynomialOutputs
 
 
@@ -41,37 +45,50 @@ class _Predictions(Reply):
     """Counts of the rows that were not scored, were rejected or lie outside the training range."""
 
 
-class Prediction(PolynomialOutputs, GaussianOutputs, _Predictions):
+class Prediction(Reasons, PolynomialOutputs, GaussianOutputs, _Predictions):
     """One entry per row sent, in order. Fields that do not apply or were not asked for are absent."""
 
 
-class Metrics(Reply):
-    """Weighted means over the rows. Those of the other model family are null."""
-
-    error_rate: Number | None = None
-    """The share of rows that get the wrong label."""
-    log_loss: Number | None = None
-    """Minus the log posterior of the true class, which is floored at 1e-15."""
-    brier: Number | None = None
-    """The squared distance from the posteriors to the true class, from 0 to 2."""
-    mse: Number | None = None
-    """The squared error of the predictions."""
-    r_squared: Number | None = None
-    """One minus the squared error over the target's variance in these rows."""
-
-
-class Evaluation(Reply):
-    """How well a model predicts some rows."""
-
+class _Evaluated(Reply):
     model_id: str
     """The model that was judged."""
     n_rows: Count
-    """Rows that were complete and had a positive weight."""
-    metrics: Metrics
-    """The losses."""
-    classes: list[Label] | None = None
-    """Classifiers: the labels, in the order of `confusion`."""
-    confusion: list[list[Count]] | None = None
-    """Classifiers: counts of rows, where `confusion[i][j]` has the true class i and the predicted class j."""
+    """Rows that had a target and a positive weight, and could be scored."""
     notes: list[Note]
     """Rows that were left out, and why."""
+
+
+class Evaluation(Performance, _Evaluated):
+    """How well a model predicts some rows."""
+
+
+class InvertRequest(Request):
+    """Measured values of the target, to read a regression's one feature back from."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"y": [15]}]})
+
+    y: Annotated[list[Number], Field(min_length=1, max_length=10_000, fail_fast=True)]
+    """Each is a separate unknown."""
+    level: Annotated[Number, Field(gt=0, lt=1)] = 0.95
+    """The probability that an interval covers its x."""
+    replicates: Annotated[Count, Field(ge=1, lt=2**31)] = 1
+    """How many measurements each y is the mean of."""
+    weights: Annotated[list[Annotated[Number, Field(ge=1e-100, le=1e100)]], Field(fail_fast=True)] | None = (
+        None
+    )
+    """One for each y, on the scale of the training rows' weights. By default their average."""
+
+
+class Inversion(Reply):
+    """One entry for each y."""
+
+    model_id: str
+    """The model that answered."""
+    x: list[Number | None]
+    """Where the curve takes that value. Null where it never does, or does so more than once."""
+    lower: list[Number | None]
+    """The start of the stretch around x whose prediction intervals hold y. Null where it has none."""
+    upper: list[Number | None]
+    """Its end."""
+    notes: list[Note]
+    """Which values have no answer, several answers, an open interval or an answer outside the training range."""

@@ -8,7 +8,8 @@ from typing_extensions import TypeAliasType
 
 from parafit.schemas.base import Count, Name, Note, Number, Page, Reply, Request, Seed, Stored
 from parafit.schemas.data import Data
-from parafit.schemas.gaussian import GaussianSearch
+from parafit.schemas.gaussian import Decision, GaussianSearch
+from parafit.schemas.metrics import Performance
 from parafit.schemas.models import Model, Spec
 from parafit.schemas.polynomial import PolynomialSearch
 
@@ -16,13 +17,14 @@ Search = TypeAliasType("Search", Annotated[GaussianSearch | PolynomialSearch, Fi
 ValidationMethod = TypeAliasType("ValidationMethod", Literal["kfold", "loo", "holdout", "time", "given"])
 Criterion = TypeAliasType("Criterion", Literal["cv", "aic", "aicc", "bic", "mdl", "srm", "evidence"])
 Metric = TypeAliasType("Metric", Literal["log_loss", "error_rate", "brier", "mse"])
-Rule = TypeAliasType("Rule", Literal["best", "one_se"])
+Rule = TypeAliasType("Rule", Literal["best", "one_se", "average"])
 
 _METHODS_OF = {
     "folds": ("kfold", "time"),
     "repeats": ("kfold", "holdout"),
     "fraction": ("holdout",),
     "assignment": ("given",),
+    "time_column": ("time",),
 }
 
 
@@ -31,7 +33,7 @@ class Validation(Request):
 
     method: ValidationMethod = "kfold"
     """`kfold` and `holdout` shuffle, stratify by class and keep groups together. `loo` leaves out each row or
-    group in turn. `time` takes the rows in the order sent and trains only on earlier ones."""
+    group in turn. `time` trains only on earlier rows."""
     folds: Annotated[Count, Field(ge=2, lt=2**31)] | None = None
     """For `kfold` and `time`. By default 5, or fewer if the rows are."""
     repeats: Annotated[int, Field(ge=1, le=1000)] = 1
@@ -42,6 +44,12 @@ class Validation(Request):
     """For `holdout`: the share of rows to hold out, by default 0.25."""
     assignment: Annotated[list[Annotated[int, Field(ge=-1, lt=2**31)]], Field(fail_fast=True)] | None = None
     """For `given`: a fold number for each row sent, or -1 for a row that always trains."""
+    time_column: str | None = None
+    """For `time`: the column of dates or numbers that orders the rows. By default the table's date column or,
+    without one, the order sent."""
+    keep_together: bool = True
+    """Without groups of your own, keep in one fold the rows that repeat an identifier, that copy each other's
+    measurements, or that replicate a curve's few values of x."""
 
     @model_validator(mode="after")
     def _fits_method(self) -> Self:
@@ -66,8 +74,8 @@ class SelectionRequest(Request):
     data: Data
     """The rows to compare the candidates on."""
     search: Search | None = None
-    """The candidates. Without it, a text or boolean target gets the default search among classifiers, and a
-    fractional one among polynomials. A target of whole numbers needs at least `kind`."""
+    """The candidates. Without it, a text or boolean target gets the default search among classifiers, and one
+    of numbers among polynomials. A target of a few whole numbers needs at least `kind`."""
     validation: Validation | None = None
     """By default, 5 shuffled and stratified folds."""
     criterion: Criterion = "cv"
@@ -75,7 +83,10 @@ class SelectionRequest(Request):
     metric: Metric | None = None
     """The loss to score by: by default `log_loss` for classifiers and `mse` for polynomials."""
     rule: Rule = "best"
-    """`one_se` takes the simplest candidate within one standard error of the best score."""
+    """`one_se` takes the simplest candidate within one standard error of the best score. `average` stores a
+    weighted average of a few candidates, which predicts best and is the hardest to read."""
+    decision: Decision | None = None
+    """For classifiers: stored with the winner, and used for the rates in `estimate`."""
     model_priors: Annotated[list[Annotated[Number, Field(gt=0)]], Field(fail_fast=True)] | None = None
     """With the criterion `evidence`: a relative prior weight for each candidate, in their order."""
     all_candidates: bool = False
@@ -91,6 +102,12 @@ class SelectionRequest(Request):
             raise ValueError(
                 f"the rule one_se needs the criterion cv, since {self.criterion} has no standard error"
             )
+        if self.rule == "average" and self.criterion not in ("cv", "evidence"):
+            raise ValueError(
+                f"the rule average needs the criterion cv or evidence, since {self.criterion} gives no weights"
+            )
+        if self.rule == "average" and self.metric in ("error_rate", "brier"):
+            raise ValueError("the rule average weighs classifiers by log_loss; leave metric out")
         if self.model_priors is not None and self.criterion != "evidence":
             raise ValueError("model_priors goes with the criterion evidence")
         return self
@@ -137,6 +154,59 @@ class Candidate(Reply):
     criterion chose, and otherwise those in the reply."""
     infeasible: str | None = None
     """Why it could not be fitted. Such a candidate is never ranked."""
+    set_aside: str | None = None
+    """Why the default search would not let it win."""
+
+
+class Estimate(Performance):
+    """How the stored model should do on new rows. Each held-out row is predicted by what the search would have
+    chosen without that row's fold, so the luck of the winner is taken out."""
+
+    score: Number
+    """The mean loss, by the selection's `metric`."""
+    standard_error: Number | None = None
+    """Of that mean, over the rows or their groups."""
+
+
+class ValidationUsed(Reply):
+    """How rows were held out."""
+
+    method: str
+    """As in the request."""
+    folds: Count | None = None
+    """In each repeat. Null where every row is left out in turn."""
+    repeats: Count
+    """How many shuffles."""
+    seed: Count
+    """What drew them."""
+    fraction: Number | None = None
+    """The share that a hold-out took."""
+    groups: str | None = None
+    """The column whose rows were kept together."""
+    kept_together: str | None = None
+    """Why rows were kept together: `groups`, `identifier`, `copies` or `values`."""
+    time_column: str | None = None
+    """The column that ordered the rows."""
+    n_rows: Count
+    """The rows that were validated on: a sample, when the default search is given very many."""
+
+
+class Importance(Reply):
+    """How much the leading model relies on one feature."""
+
+    feature: str
+    """Its name."""
+    importance: Number
+    """The rise in the held-out loss when its values are shuffled among the rows."""
+
+
+class ChosenMember(Reply):
+    """One candidate of an average."""
+
+    candidate: int
+    """Its index in `candidates`."""
+    weight: Number
+    """The weights sum to 1."""
 
 
 class _Outcome(Reply):
@@ -147,9 +217,9 @@ class _Outcome(Reply):
     metric: str
     """The loss behind every score."""
     rule: str
-    """`best` or `one_se`."""
+    """`best`, `one_se` or `average`."""
     n_rows: Count
-    """Rows that were complete and had a positive weight."""
+    """The rows that were used."""
     n_candidates: Count
     """How many were compared, listed or not."""
 
@@ -170,7 +240,17 @@ class Selection(_Outcome):
     one_se: int
     """The index of the simplest candidate within one standard error of the lowest score."""
     chosen: int
-    """The index of the winner: `best` or `one_se`, as `rule` says."""
+    """The index of the winner: `best` or `one_se` as `rule` says, or the heaviest member of an average."""
+    members: list[ChosenMember] | None = None
+    """With the rule `average`."""
+    estimate: Estimate | None = None
+    """What to expect on new rows. The winner's own score is too hopeful. Null if too few rows were held out."""
+    no_skill: Number | None = None
+    """The score of always predicting the classes' shares, or the mean."""
+    validation: ValidationUsed | None = None
+    """How the rows were held out."""
+    importance: list[Importance] | None = None
+    """The features, those that matter most first."""
     model: Model | None = None
     """The winner, refitted on all rows. Null if `store` was false or the model has since been deleted."""
     notes: list[Note]
@@ -180,6 +260,8 @@ class Selection(_Outcome):
     baselines: list[Candidate] | None = None
     """Where `candidates` is cut to the leading ones: the search's plain models, with no regularisation,
     tails, transform or temperature, however they ranked."""
+    set_aside: list[Candidate] | None = None
+    """Candidates of a default search that may not win, though they may score better. Each says why."""
 
 
 class SelectionPage(Page):

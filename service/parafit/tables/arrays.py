@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from parafit.caching import cached_property
 from parafit.errors import InvalidInputError, quote, suggest
-from parafit.notes import Note, count
-from parafit.tables.table import Column, ColumnType, Table
+from parafit.tables.levels import Matcher
+from parafit.tables.table import Column, ColumnType, Table, Wanted
 
 _MICROSECONDS_A_DAY = 86_400e6
 
@@ -18,7 +20,16 @@ _MICROSECONDS_A_DAY = 86_400e6
 @dataclass(frozen=True)
 class Feature:
     name: str
-    type: ColumnType = "number"
+    type: Literal["number", "date", "boolean", "category"] = "number"
+    levels: tuple[str, ...] = ()  # of a category; its values are read as indices into them
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.levels)
+
+
+def wanted_by(features: Iterable[Feature]) -> Wanted:
+    return {f.name: "text" if f.type == "category" else f.type for f in features}
 
 
 def to_numbers(array: pa.Array) -> NDArray[np.float64]:
@@ -30,9 +41,16 @@ def to_numbers(array: pa.Array) -> NDArray[np.float64]:
     return np.asarray(array.to_numpy(zero_copy_only=False))
 
 
-def read_matrix(table: Table, names: Sequence[str], part: int) -> NDArray[np.float64]:
+def read_matrix(table: Table, features: Sequence[Feature], part: int) -> NDArray[np.float64]:
     """(n, d), column-major as the table is."""
-    return np.array([to_numbers(array) for array in table.read(part, names)]).T
+    columns = zip(features, table.read(part, [feature.name for feature in features]), strict=True)
+    return np.array(
+        [f.matcher.codes(cells) if f.type == "category" else to_numbers(cells) for f, cells in columns]
+    ).T
+
+
+def read_column(table: Table, name: str) -> NDArray[np.float64]:
+    return np.concatenate([to_numbers(*table.read(part, [name])) for part in range(len(table.part_sizes))])
 
 
 def find_columns(table: Table, names: Iterable[str]) -> list[Column]:
@@ -74,48 +92,6 @@ def require_type(table: Table, column: Column, types: Sequence[ColumnType], reme
 def match_features(table: Table, features: Sequence[Feature]) -> None:
     """Check that the table has a model's features, as the kind of value that the model was fitted to."""
     for feature, column in zip(features, find_columns(table, (f.name for f in features)), strict=True):
-        types: list[ColumnType] = ["boolean", "number"] if feature.type == "boolean" else [feature.type]
-        require_type(table, column, types, f"The model was fitted to {feature.type}s there.")
-
-
-def named_features(table: Table, names: Sequence[str]) -> list[Feature]:
-    columns = find_columns(table, names)
-    for column in columns:
-        require_type(table, column, ["number", "date", "boolean"], "Leave it out of data.features.")
-    return [Feature(column.name, column.type) for column in columns]
-
-
-def default_features(table: Table, taken: Sequence[str]) -> tuple[list[Feature], list[Note]]:
-    """The numeric columns. With none, a lone date column, or else a lone column that counts the rows."""
-    n_rows = sum(table.part_sizes)
-    others = [column for column in table.columns if column.name not in taken]
-    filled = [column for column in others if column.n_missing < n_rows or column.fault]
-    chosen = [column for column in filled if column.type == "number" and not column.identifier]
-    if not chosen:
-        chosen = [column for column in filled if column.type == "date"] or [
-            column for column in filled if column.type == "number"
-        ]
-        if len(chosen) != 1:
-            raise InvalidInputError(
-                "no_features",
-                "No column is plainly a numeric feature. Name the columns to use in data.features. "
-                f"The others are: {_reasons(others, n_rows) or 'none'}.",
-            )
-    names = dict.fromkeys(column.name for column in chosen)
-    notes = []
-    if left_out := [column for column in others if column.name not in names]:
-        message = (
-            f"Left out of the features: {_reasons(left_out, n_rows)}. Set data.features to choose your own."
-        )
-        notes.append(Note("columns_left_out", message))
-    return named_features(table, list(names)), notes
-
-
-def _reasons(columns: Sequence[Column], n_rows: int, most: int = 20) -> str:
-    def reason(column: Column) -> str:
-        if column.n_missing == n_rows:
-            return "empty"
-        return "counts or identifies the rows" if column.type == "number" else column.type
-
-    listed = ", ".join(f"{quote(column.name)} ({reason(column)})" for column in columns[:most])
-    return listed + (f" and {count(len(columns) - most, 'more column')}" if len(columns) > most else "")
+        if feature.type != "category":
+            types: list[ColumnType] = ["boolean", "number"] if feature.type == "boolean" else [feature.type]
+            require_type(table, column, types, f"The model was fitted to {feature.type}s there.")

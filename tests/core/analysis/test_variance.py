@@ -14,7 +14,7 @@ from parafit.core.gaussian import fitting
 from parafit.core.gaussian.decisions import Decider
 from parafit.core.gaussian.spec import Spec as GaussianSpec
 from parafit.core.gaussian.structures import DIAGONAL, FULL, SHARED_FULL, STRUCTURES, TEXTBOOK
-from parafit.core.polynomial.fit import fit
+from parafit.core.polynomial.fitting import fit
 from parafit.core.polynomial.model import Spec
 from parafit.core.rows import Block, Rows
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from parafit.core.polynomial.fit import fit
+from parafit.core.polynomial.fitting import fit
 from parafit.core.polynomial.model import Spec
 from tests.core.polynomial.samples import rows_of, sample
 from tests.reference import polynomial as textbook

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from parafit.core.polynomial.contest import PolynomialContest
-from parafit.core.polynomial.fit import fit
+from parafit.core.polynomial.fitting import fit
 from parafit.core.polynomial.model import Spec
 from parafit.errors import InvalidInputError
 from parafit.limits import Limits

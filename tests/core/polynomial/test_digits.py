@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from parafit.core.polynomial.contest import PolynomialContest
-from parafit.core.polynomial.fit import fit
+from parafit.core.polynomial.fitting import fit
 from parafit.core.polynomial.model import Spec, r_squared
 from parafit.core.polynomial.plain import plain_form
 from parafit.limits import Limits

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from parafit.core.polynomial.basis import Basis
+from parafit.core.features.basis import Basis
 from parafit.core.polynomial.summary import merge, summarise
 from tests.core.polynomial.samples import sample
 from tests.reference import polynomial as textbook

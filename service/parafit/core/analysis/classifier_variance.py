@@ -11,8 +11,8 @@ import numpy as np
 from parafit.core.analysis.bootstrap import Counts, bootstrap, inner_products, resample
 from parafit.core.analysis.classifiers import ClassifierLearner, scoring_runs
 from parafit.core.analysis.decomposition import Decomposition
-from parafit.core.gaussian.decisions import Decider
-from parafit.core.gaussian.model import Model, estimate
+from parafit.core.gaussian.estimation import estimate
+from parafit.core.gaussian.model import Classifier as Model
 from parafit.core.gaussian.moments import refuse_extremes
 from parafit.core.gaussian.spec import Spec
 from parafit.core.gaussian.structures import TEXTBOOK

@@ -9,9 +9,8 @@ import numpy as np
 from parafit.caching import cached_property
 from parafit.core.analysis.learning import Assessment
 from parafit.core.gaussian.fitting import prepare
-from parafit.core.gaussian.held_out import Compared, Variants
-from parafit.core.gaussian.model import Model, estimate
-from parafit.core.gaussian.panel import needs_rows
+from parafit.core.gaussian.estimation import estimate
+from parafit.core.gaussian.model import Classifier as Model
 from parafit.core.gaussian.spec import Spec
 from parafit.core.gaussian.summary import Detail, Summary, merge, summarise
 from parafit.core.rows import Block, Rows

@@ -12,7 +12,7 @@ import numpy as np
 from parafit.core.analysis.bootstrap import Counts, batches, bootstrap, inner_products, resample
 from parafit.core.analysis.decomposition import Decomposition, Spread
 from parafit.core.analysis.polynomials import Fits, PolynomialLearner
-from parafit.core.polynomial.basis import blocks
+from parafit.core.rows import tall_runs as blocks
 from parafit.core.polynomial.model import Spec
 from parafit.core.polynomial.solve import Problem, Solution, check_target, solve
 from parafit.core.polynomial.summary import Summary

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from parafit.core.analysis.learning import Assessment
+from parafit.core.features.basis import Basis
 from parafit.core.polynomial.bagging import bag
-from parafit.core.polynomial.basis import Basis
 from parafit.core.polynomial.model import Spec, estimate
 from parafit.core.polynomial.solve import Problem, check_target, solve
 from parafit.core.polynomial.summary import Summary, merge, summarise

@@ -25,16 +25,16 @@ class Posterior:
 
     @staticmethod
     def of(moments: Moments, structure: Structure) -> "Posterior":
-        beliefs, columns = moments.beliefs, moments.columns
-        expected = beliefs.means[moments.classes[:, None], columns]
+        hyper, columns = moments.hyper, moments.columns
+        expected = hyper.means[moments.classes[:, None], columns]
         gap = moments.means - np.where(np.isnan(expected), moments.centre, expected)
-        pull = (beliefs.mean_weight / (beliefs.mean_weight + moments.sizes))[:, None]
+        pull = (hyper.mean_weight / (hyper.mean_weight + moments.sizes))[:, None]
         root = gap * np.sqrt(pull * moments.sizes[:, None])
-        if beliefs.scale is None:
+        if hyper.scale is None:
             pooled = moments.squares.sum(axis=0) / moments.n_rows
             scale = np.diag(degenerate.floored(pooled, moments.total_variances))
         else:
-            scale = beliefs.scale[columns[:, None], columns]
+            scale = hyper.scale[columns[:, None], columns]
         if not structure.correlated:
             scale, gains = np.diag(scale), moments.squares + root * root
         elif structure.shared:
@@ -76,7 +76,7 @@ class Posterior:
             gammas = gammaln((copies * degrees[:, None] - np.arange(side)) / 2).sum(axis=1)
             return float((gammas * d / (side * copies) - degrees * log_dets / 2).sum())
 
-        degrees, weight = self._prior_degrees, moments.beliefs.mean_weight
+        degrees, weight = self._prior_degrees, moments.hyper.mean_weight
         return float(
             log_normaliser(self.prior_scale + gains, degrees + sizes)
             - len(sizes) * log_normaliser(self.prior_scale[None], np.array([degrees]))
@@ -89,4 +89,4 @@ class Posterior:
 
     @property
     def _prior_degrees(self) -> float:
-        return self.moments.beliefs.degrees + self._blocks[0] - 1
+        return self.moments.hyper.degrees + self._blocks[0] - 1

@@ -7,7 +7,7 @@ from scipy.special import gammaln
 
 from parafit.core.gaussian import degenerate
 from parafit.core.gaussian.conjugate import Posterior
-from parafit.core.gaussian.covariances import Estimates
+from parafit.core.gaussian.estimates import Estimates
 from parafit.core.gaussian.moments import Moments
 from parafit.core.gaussian.spec import Spec
 from parafit.core.gaussian.structures import SHARED_FULL
@@ -28,8 +28,10 @@ class Complexity:
     vc_dimension: float
 
     @staticmethod
-    def of(base: Spec, d: int, moments: Moments) -> "Complexity":
+    def of(base: Spec, d: int, moments: Moments, n_labels: int, n_terms: int) -> "Complexity":
+        """Of the density of d numbers, given the terms, in classes that are the components of `n_labels`."""
         structure, n_classes, g = base.covariance, len(moments.sizes), base.shrinkage
+        n_labels = min(n_labels, n_classes)
         common = float(structure.pooled.n_parameters(d, n_classes))
         differing = structure.n_parameters(d, n_classes) - common
         # The target t D has the pooled diagonal, and a volume for each class.
@@ -38,15 +40,16 @@ class Complexity:
         means = float(n_classes * d)
         if base.conjugate:
             size = moments.n_rows / n_classes
-            prior_rows = moments.beliefs.degrees + structure.blocks(d)[0] - 1
-            means *= size / (size + moments.beliefs.mean_weight)
+            prior_rows = moments.hyper.degrees + structure.blocks(d)[0] - 1
+            means *= size / (size + moments.hyper.mean_weight)
             differing *= size / (size + prior_rows)
             common *= moments.n_rows / (moments.n_rows + prior_rows)
         powers = d * base.transform
         # The discriminants are K - 1 linear functions, and quadratic terms where the covariances differ.
-        vc_dimension = (n_classes - 1) * (d + 1) + differing + powers
+        vc_dimension = (n_classes - 1) * (d + n_terms + 1) + differing + powers
+        shares = n_classes - n_labels + (n_labels - 1) * base.estimates_priors
         return Complexity(
-            means + differing, common + powers, (n_classes - 1) * base.estimates_priors, vc_dimension
+            means + differing, common + powers + n_terms * d * structure.correlated, shares, vc_dimension
         )
 
     @property

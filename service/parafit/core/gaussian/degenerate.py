@@ -13,6 +13,7 @@ from parafit.core.types import Bools, Floats, Ints
 FLAT = 1e-24  # a variance this far below the feature's total variance is rounding, and counts as zero
 SINGULAR = 1e-11  # likewise an eigenvalue this far below the largest
 WELL_CONDITIONED = 1e-7  # above this ratio, eigenvalues are good to many digits in any scaling
+RESOLVED = 1e-14  # the least such ratio that a scatter matrix can show at all
 _FLOOR = 1e-9
 _INDEPENDENT = 1e-4
 
@@ -54,9 +55,20 @@ def varying_directions(values: Floats, vectors: Floats, offsets: Floats) -> Floa
     if not still.any():
         return None
     _, separation, directions = np.linalg.svd(offsets @ vectors[:, still], full_matrices=False)
-    noise = max(np.sqrt(SINGULAR * values[-1]), SINGULAR * np.abs(offsets).max())
+    noise = max(np.sqrt(max(RESOLVED * values[-1], values[still].max())), SINGULAR * np.abs(offsets).max())
     between = vectors[:, still] @ directions[separation > noise].T
     return None if between.shape[1] == still.sum() else np.hstack([vectors[:, ~still], between])
+
+
+def faint_variances(values: Floats, pooled: Floats, separations: Floats, sizes: Floats) -> Floats:
+    """(M, r) variances for the axes along which only the classes differ, too little to outlast a repair.
+
+    Two nearly equal features with a wide spread, such as a start and an end time, give such an axis. Others
+    get NaN. From each axis's own and pooled variance, and its farthest class mean's distance from the centre.
+    """
+    top = pooled.max(axis=1, keepdims=True)
+    faint = (pooled <= SINGULAR * top) & (separations**2 < 1 / (sizes + 1))
+    return np.where(faint, np.maximum(np.maximum(values, RESOLVED * top), (separations / 10) ** 2), np.nan)
 
 
 def independent_columns(span: Floats) -> tuple[Ints, float]:

@@ -3,28 +3,16 @@
 Results are class-major, so that whatever runs across classes runs along long rows.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from parafit.caching import cached_property
+from parafit.core.linalg.covariance import Covariance
+from parafit.core.rows import runs
 from parafit.core.types import Floats
-from parafit.parallel import STEP_CELLS, while_wanted
 
 # Expanding (z - μ)² as z² - 2zμ + μ² loses about log10(μ²) digits, and rotating before subtracting half that.
 NEAR = 1e5
 _NEAR_ROTATED = 1e8
-
-
-def _run_length(width: int) -> int:
-    """Rows that fit the cache at `width` numbers each, yet are enough for a matrix product."""
-    width = max(width, 1)
-    return max(STEP_CELLS // width, min(256, (1 << 21) // width), 1)
-
-
-def slices(n_rows: int, width: int) -> Iterator[slice]:
-    size = _run_length(width)
-    return while_wanted(slice(start, start + size) for start in range(0, n_rows, size))
 
 
 class Distances:
@@ -37,21 +25,21 @@ class Distances:
         self._offsets = offsets if axes is None else (offsets[:, None] @ axes)[:, 0]
         self._reach = (precisions * self._offsets**2).sum(axis=2)
         own_axes = axes is not None and len(axes) > 1
-        self._route = self._exact_route = Distances._by_differences, _run_length(means.size)
+        self._route = self._exact_route = Distances._by_differences, means.size
         if own_axes and self._reach.max() <= _NEAR_ROTATED:
-            self._route = Distances._by_stacking, _run_length(means.size)
+            self._route = Distances._by_stacking, means.size
         elif self._reach.max() <= NEAR:
-            self._route = Distances._by_expanding, _run_length(2 * means.shape[1] + self._reach.size)
+            self._route = Distances._by_expanding, 2 * means.shape[1] + self._reach.size
 
     def __len__(self) -> int:
         return len(self._precisions)
 
     def __call__(self, x: Floats, exact: bool = False, out: Floats | None = None) -> Floats:
         """(G, K, n) for rows (n, d). Unless `exact`, a distance of zero may come out a hair below it."""
-        route, size = self._exact_route if exact else self._route
+        route, width = self._exact_route if exact else self._route
         distances = np.empty((*self._reach.shape, len(x))) if out is None else out
-        for at in range(0, len(x), size):
-            route(self, x[at : at + size], distances[:, :, at : at + size])
+        for rows in runs(len(x), width):
+            route(self, x[rows], distances[:, :, rows])
         return distances
 
     def _by_differences(self, x: Floats, out: Floats) -> None:
@@ -100,10 +88,10 @@ class Distances:
 
 
 class LinearScores:
-    """Under one whitening (d, r) or (d,), -½ the squared distances less what all classes have in common."""
+    """Under one covariance, -½ the squared distances less what all classes have in common."""
 
-    def __init__(self, means: Floats, whitening: Floats) -> None:
-        self._means, self._whitening = means, whitening
+    def __init__(self, means: Floats, covariance: Covariance) -> None:
+        self._means, self._covariance = means, covariance
         centre = means.mean(axis=0)
         self._slopes, self._intercepts = self._about(centre)
         self._near = -2 * self._intercepts.min() <= NEAR
@@ -125,6 +113,6 @@ class LinearScores:
         return scores
 
     def _about(self, origin: Floats) -> tuple[Floats, Floats]:
-        product = np.matmul if self._whitening.ndim == 2 else np.multiply
-        offsets = product(self._means - origin, self._whitening)
-        return product(offsets, self._whitening.T), -0.5 * (offsets * offsets).sum(axis=1, keepdims=True)
+        offsets = (self._means - origin)[None]
+        (whitened,), (slopes,) = self._covariance.whiten(offsets), self._covariance.precision_times(offsets)
+        return slopes, -0.5 * (whitened * whitened).sum(axis=1, keepdims=True)

@@ -7,15 +7,20 @@ That is a subtraction, so each form also says for which rows it kept enough digi
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from parafit.core.gaussian import degenerate
-from parafit.core.gaussian.covariances import Estimates, Spectrum, divisors, regularise
+from parafit.core.gaussian.density import log_density
+from parafit.core.gaussian.design import Prepared
+from parafit.core.gaussian.estimates import Estimates, Spectrum, divisors, regularise
+from parafit.core.gaussian.estimation import Conditioned
 from parafit.core.gaussian.moments import Moments
-from parafit.core.gaussian.panel import needs_rows
+from parafit.core.gaussian.panel import Bases, Variants
 from parafit.core.gaussian.spec import Spec
-from parafit.core.types import Bools, Floats
+from parafit.core.rows import Block, runs
+from parafit.core.types import Bools, Floats, Ints
 
 _KEPT = 1e-3  # the least share of a variance or a weight that may be left after the subtraction
 
@@ -50,28 +55,67 @@ Downdated = tuple[Floats, Floats, Bools]
 
 
 @dataclass(frozen=True)
-class Downdate:
-    apply: Callable[[Removal], Downdated]
-    rank: int
+class Downdates:
+    """The closed forms of those bases that have one on these rows."""
+
+    moments: Moments
+    rescale: float  # makes the weights average 1
+    places: Ints  # (classes,) among those that have rows
+    forms: dict[int, Callable[[Removal], Downdated]]
+    ranks: Floats  # (forms, 1, 1)
+
+    @staticmethod
+    @np.errstate(all="ignore")
+    def of(prepared: Prepared, bases: Bases) -> "Downdates":
+        summary, moments = prepared.summary, Conditioned.of(bases[0], prepared).moments
+        found = {
+            n: form
+            for n, base in bases.items()
+            if has_closed_form(base) and (form := _downdate(moments, base))
+        }
+        ranks = np.array([rank for _, rank in found.values()], float).reshape(-1, 1, 1)
+        forms = {number: form for number, (form, _) in found.items()}
+        places = np.cumsum(summary.counts > 0) - 1
+        return Downdates(moments, moments.n_rows / summary.weights.sum(), places, forms, ranks)
+
+    def losses(self, block: Block, variants: Variants, metric: str) -> Floats:
+        """(forms, V, n), or NaN where a row takes a refit. The caller silences NumPy's warnings."""
+        moments, y = self.moments, self.places[block.y]
+        losses = np.empty((len(self.forms), len(variants), len(block)))
+        for c in np.unique(y) if self.forms else ():
+            members = np.flatnonzero(y == c)
+            for rows in (members[run] for run in runs(len(members), moments.means.size)):
+                weights = np.ones(1) if block.weights is None else block.weights[rows] * self.rescale
+                removal = Removal.of(moments, c, block.x[rows[:, None], moments.columns], weights)
+                refitted = removal.sizes / (moments.n_rows - 1)
+                priors = refitted if moments.hyper.priors is None else moments.priors[:, None]
+                for place, form in enumerate(self.forms.values()):
+                    distances, log_dets, stable = form(removal)
+                    log_scores = partial(log_density, distances[None], log_dets[None], self.ranks[place])
+                    (found,) = variants.losses(log_scores, priors, y[rows], metric)
+                    losses[place][:, rows] = np.where(stable & removal.stable, found, np.nan)
+        return losses
 
 
 def has_closed_form(base: Spec) -> bool:
     """Removing a row changes all of D, and with it the whole of a shrunk full covariance."""
-    plain = base.covariance.closed_form and not base.conjugate and not needs_rows(base)
+    plain = (
+        base.covariance.closed_form and not base.conjugate and not base.iterates and not base.encoding.learns
+    )
     return plain and not (base.covariance.correlated and base.shrinkage)
 
 
-def downdate(moments: Moments, base: Spec) -> Downdate | None:
-    """For a base that has a closed form, unless these rows deny it one: a repair brings in D as well."""
+def _downdate(moments: Moments, base: Spec) -> tuple[Callable[[Removal], Downdated], int] | None:
+    """The form and its rank, unless these rows deny it one: a repair brings in D as well."""
     if not len(moments.columns):
         return None
     if not base.covariance.correlated:
-        return Downdate(_AxisAligned(moments, base), len(moments.columns))
+        return _AxisAligned(moments, base), len(moments.columns)
     estimates = Estimates.of(moments, base)
     (spectrum,) = estimates.spectra(base.pooling, [0.0])
     if spectrum.repaired.any():
         return None
-    return Downdate(_RankOne(estimates, spectrum, base), spectrum.variances.shape[2])
+    return _RankOne(estimates, spectrum, base), spectrum.variances.shape[2]
 
 
 class _RankOne:

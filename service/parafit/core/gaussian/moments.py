@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from parafit.caching import cached_property
+from parafit.core.features.training import LARGEST, refuse_extreme_ranges
 from parafit.core.gaussian import degenerate
-from parafit.core.gaussian.spec import LARGEST, Beliefs
+from parafit.core.gaussian.spec import Hyperparameters
 from parafit.core.gaussian.summary import Summary
 from parafit.core.types import Floats, Ints
-from parafit.errors import InvalidInputError, quote
+from parafit.errors import InvalidInputError
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,11 @@ class Moments:
     squares: Floats  # (K, d) exactly zero where a class does not vary
     scatters: Floats  # as in the summary
     log_jacobian: float
-    beliefs: Beliefs
+    hyper: Hyperparameters
 
     @staticmethod
     @np.errstate(all="ignore")
-    def of(summary: Summary, beliefs: Beliefs) -> "Moments":
+    def of(summary: Summary, hyper: Hyperparameters) -> "Moments":
         classes, columns = np.flatnonzero(summary.counts), np.flatnonzero(summary.high > summary.low)
         n_rows = int(summary.counts.sum())
         rescale = n_rows / summary.weights.sum()
@@ -51,13 +52,13 @@ class Moments:
             scatters *= (rows[:, :, None] & rows[:, None, :]) if len(scatters) else 0
         jacobian = float(summary.log_jacobian[columns].sum() * rescale)
         return Moments(
-            classes, columns, n_rows, sizes, means, centre, total, squares, scatters, jacobian, beliefs
+            classes, columns, n_rows, sizes, means, centre, total, squares, scatters, jacobian, hyper
         )
 
     @cached_property
     def priors(self) -> Floats:
         """(K,). Given priors are shared out among the classes that have rows."""
-        given = self.beliefs.priors
+        given = self.hyper.priors
         priors = self.sizes if given is None or not given[self.classes].any() else given[self.classes]
         return np.asarray(priors / priors.sum())
 
@@ -68,15 +69,7 @@ class Moments:
 
 def refuse_extremes(summary: Summary, features: Sequence[str]) -> None:
     """Numbers whose squares double precision cannot hold."""
-    size = np.maximum(np.abs(summary.low), np.abs(summary.high))
-    spread = np.minimum(summary.high, LARGEST) - np.maximum(summary.low, -LARGEST)
-    for faulty, fault in (
-        (~(size <= LARGEST), f"has values beyond ±{LARGEST:g}"),
-        ((spread > 0) & (spread < 1 / LARGEST), f"varies by less than {1 / LARGEST:g}"),
-    ):
-        if faulty.any():
-            name = quote(features[int(faulty.argmax())])
-            raise InvalidInputError("extreme_values", f"The feature {name} {fault}. Rescale it.")
+    refuse_extreme_ranges(summary.low[: len(features)], summary.high[: len(features)], tuple(features))
     weights = summary.weights[summary.counts > 0]
     if not (weights.min() >= 1 / LARGEST and weights.max() <= LARGEST):
         raise InvalidInputError(

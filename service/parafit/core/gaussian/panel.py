@@ -4,83 +4,142 @@ A base is a canonical spec without its tails and temperature: all that decides t
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from parafit.core.gaussian.covariances import Estimates
-from parafit.core.gaussian.distances import Distances, slices
-from parafit.core.gaussian.held_out import Compared
-from parafit.core.gaussian.moments import Moments
-from parafit.core.gaussian.spec import Beliefs, Spec
-from parafit.core.gaussian.structures import Structure
-from parafit.core.gaussian.summary import Summary
-from parafit.core.gaussian.transform import Transform
-from parafit.core.rows import Block
+from parafit.core.gaussian.density import log_density
+from parafit.core.gaussian.design import Prepared
+from parafit.core.gaussian.distances import Distances
+from parafit.core.gaussian.estimates import Estimates
+from parafit.core.gaussian.estimation import Conditioned
+from parafit.core.gaussian.spec import Spec
+from parafit.core.gaussian.term_scores import TermScores, score_terms
+from parafit.core.posteriors import LOSSES, odds
+from parafit.core.types import Floats, Ints
 from parafit.errors import InvalidInputError
+from parafit.parallel import checkpoint
 
-Bases = Mapping[int, Spec]  # by their numbers in the contest
+Bases = Mapping[int, Spec]  # by their numbers in a trainer
+LogScores = Callable[[float | None], Floats]  # (B, K, n) for each choice of tails
+
+
+@dataclass(frozen=True)
+class Variants:
+    """Every pair of a tail and a temperature, V in all, with the temperature changing fastest."""
+
+    tails: Sequence[float | None] = (None,)
+    temperatures: Sequence[float] = (1.0,)
+
+    def __len__(self) -> int:
+        return len(self.tails) * len(self.temperatures)
+
+    def losses(self, log_scores: LogScores, priors: Floats, truth: Ints, metric: str) -> Floats:
+        """(B, V, n). One set of distances serves them all."""
+        loss = LOSSES[metric]
+        by_variant = [
+            loss(each, truth)
+            for tails in self.tails
+            for each in odds(log_scores(tails), priors, self.temperatures)
+        ]
+        return np.stack(by_variant, axis=1)
+
+
+@dataclass(frozen=True)
+class _Group:
+    """Consecutive bases that score the terms alike."""
+
+    bases: slice
+    terms: TermScores | None
+    places: Ints | slice  # of its terms among all
+    distances: list[Distances]
 
 
 class Panel:
     @np.errstate(all="ignore")
-    def __init__(self, summary: Summary, transform: Transform | None, bases: Bases, beliefs: Beliefs) -> None:
-        moments = Moments.of(summary, beliefs)
+    def __init__(self, prepared: Prepared, bases: Bases) -> None:
         self.failures: dict[int, str] = {}
-        self._transform, self._columns, self._priors = transform, moments.columns, moments.priors[:, None]
-        self._places = np.full(len(summary.counts), -1)
-        self._places[moments.classes] = np.arange(len(moments.classes))
-        self._distances: list[Distances] = []
-        numbers: list[int] = []
-        log_dets = np.empty((len(bases), len(moments.classes), 1))
-        ranks = np.empty((len(bases), 1, 1))
-        for by_pooling in _grouped(bases):
-            members = [number for group in by_pooling.values() for number in group]
+        self._design, self._groups = prepared.design, list[_Group]()
+        self._found: list[tuple[int, Floats, int]] = []
+        self.given: Conditioned
+        for alike in _grouped(bases, bases, lambda spec: (spec.degrees, spec.covariance.detail)):
+            narrow, places = prepared.within(bases[alike[0]])
+            for group in _grouped(bases, alike, lambda spec: spec.ridge):
+                checkpoint()
+                base, start = bases[group[0]], len(self._found)
+                if base.order == 1 or not self._groups:
+                    self.given = Conditioned.of(base, narrow)
+                if base.order == 1:
+                    terms, distances = self.given.terms, self._distances(bases, group)
+                else:
+                    terms, distances = score_terms(base, narrow.design, narrow.summary), []
+                    self._found += [(number, np.zeros(1), 0) for number in group]
+                self._groups.append(_Group(slice(start, len(self._found)), terms, places, distances))
+        self._present = self.given.moments.classes
+        # (B,) the bases that could be fitted, in the order scored.
+        self.numbers = np.array([number for number, _, _ in self._found], np.intp)
+        self.ranks = np.array([rank for _, _, rank in self._found], float).reshape(-1, 1, 1)
+        self._log_dets = np.empty((len(self._found), len(self._present), 1))
+        for place, (_, log_dets, _) in enumerate(self._found):
+            self._log_dets[place, :, 0] = log_dets
+        # (K,) each class's place among those that have rows, or -1; and their priors.
+        has_rows = (
+            np.ones(len(self.given.priors), bool) if self.given.mixture else prepared.summary.counts > 0
+        )
+        self.places, self.priors = (
+            np.where(has_rows, np.cumsum(has_rows) - 1, -1),
+            self.given.priors[has_rows],
+        )
+
+    @property
+    def width(self) -> int:
+        """The numbers held for each row."""
+        return 2 * self._log_dets.size + self._design.width
+
+    def log_scores(self, x: Floats, with_terms: bool = True) -> LogScores:
+        """Without the terms, they are the log densities of the numbers. The caller silences NumPy."""
+        columns, d, used = self._design(x), self._design.n_numbers, self.given.moments.columns
+        distances = np.zeros((*self._log_dets.shape[:2], len(x)))
+        by_terms = []
+        for group in self._groups:
+            numbers, done = columns[:, :d], group.bases.start
+            if group.terms is not None:
+                terms = columns[:, d:].T[group.places].T
+                numbers = group.terms.residuals(numbers, terms)
+                by_terms.append((group.bases, group.terms(terms)[self._present]))
+            numbers = numbers if len(used) == d else numbers[:, used]
+            for measure in group.distances:
+                done += len(measure(numbers, out=distances[done : done + len(measure)]))
+
+        def with_tails(tails: float | None) -> Floats:
+            logs = log_density(distances, self._log_dets, self.ranks, tails)
+            for bases, scores in by_terms * with_terms:
+                logs[bases] += scores
+            return logs if self.given.mixture is None else self.given.mixture(logs)
+
+        return with_tails
+
+    def _distances(self, bases: Bases, group: Sequence[int]) -> list[Distances]:
+        distances = []
+        for members in _grouped(bases, group, lambda spec: (spec.estimator, spec.covariance)):
             try:
-                estimates = Estimates.of(moments, bases[members[0]])
+                estimates = Estimates.of(self.given.moments, bases[members[0]])
             except InvalidInputError as error:
                 self.failures |= dict.fromkeys(members, error.detail)
                 continue
-            for pooling, group in by_pooling.items():
-                for spectrum in estimates.spectra(pooling, [bases[number].shrinkage for number in group]):
-                    here = slice(len(numbers), len(numbers) + len(spectrum.places))
-                    log_dets[here, :, 0], ranks[here] = spectrum.log_dets, spectrum.variances.shape[2]
-                    numbers += [group[place] for place in spectrum.places]
-                    self._distances.append(Distances(estimates.means, spectrum.axes, 1 / spectrum.variances))
-        # (B,) the bases that could be fitted, in the order compared.
-        self.numbers = np.array(numbers, np.intp)
-        self._log_dets, self.ranks = log_dets[: len(numbers)], ranks[: len(numbers)]
-
-    def compare(self, block: Block) -> Iterator[tuple[slice, Compared]]:
-        """The block in runs of rows. The caller silences NumPy's warnings."""
-        if not self._distances:
-            return
-        for rows in slices(len(block), self._log_dets.size):
-            x = block.x[rows] if self._transform is None else self._transform(block.x[rows])
-            if len(self._columns) < x.shape[1]:
-                x = x[:, self._columns]
-            distances, done = np.empty((*self._log_dets.shape[:2], len(x))), 0
-            for measure in self._distances:
-                done += len(measure(x, out=distances[done : done + len(measure)]))
-            truth = self._places[block.y[rows]]
-            yield rows, Compared(distances, self._log_dets, self.ranks, self._priors, truth)
+            for pooled in _grouped(bases, members, lambda spec: spec.pooling):
+                shrinkages = [bases[number].shrinkage for number in pooled]
+                for spectrum in estimates.spectra(bases[pooled[0]].pooling, shrinkages):
+                    rank = spectrum.variances.shape[2]
+                    pairs = zip(spectrum.places, spectrum.log_dets, strict=True)
+                    self._found += [(pooled[place], log_dets, rank) for place, log_dets in pairs]
+                    distances.append(Distances(estimates.means, spectrum.axes, 1 / spectrum.variances))
+        return distances
 
 
-def by_preparation(bases: Bases) -> list[dict[int, Spec]]:
-    """Groups that train on the same summary: of the rows as they are, or transformed, or reweighted."""
-    groups: dict[tuple[bool, Structure | None], dict[int, Spec]] = defaultdict(dict)
-    for number, base in bases.items():
-        groups[base.transform, base.covariance if base.estimator == "robust" else None][number] = base
-    return list(groups.values())
-
-
-def needs_rows(base: Spec) -> bool:
-    """Whether its summary cannot be had by merging those of other rows."""
-    return base.transform or base.estimator == "robust"
-
-
-def _grouped(bases: Bases) -> list[dict[float, list[int]]]:
-    groups: dict[tuple[str, Structure], dict[float, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for number, base in bases.items():
-        groups[base.estimator, base.covariance][base.pooling].append(number)
+def _grouped(bases: Bases, numbers: Iterable[int], key: Callable[[Spec], Hashable]) -> list[list[int]]:
+    groups = defaultdict(list)
+    for number in numbers:
+        groups[key(bases[number])].append(number)
     return list(groups.values())

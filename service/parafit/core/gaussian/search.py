@@ -1,13 +1,12 @@
-"""The candidates of a search, and the default search for data of a given shape."""
+"""The default search among classifiers. Its stages run in turn, each as far as the budget allows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import product
-from typing import overload
+
+import numpy as np
 
 from parafit.core.gaussian.downdates import has_closed_form
-from parafit.core.gaussian.held_out import Variants
-from parafit.core.gaussian.panel import needs_rows
+from parafit.core.gaussian.panel import Variants
 from parafit.core.gaussian.spec import Spec
 from parafit.core.gaussian.structures import (
     DIAGONAL,
@@ -18,37 +17,20 @@ from parafit.core.gaussian.structures import (
     SPHERICAL,
     Structure,
 )
-from parafit.core.gaussian.summary import Detail
-from parafit.errors import InvalidInputError
-from parafit.limits import Limits
+from parafit.core.gaussian.trainer import GaussianTrainer
+from parafit.core.selection.defaults import beyond, level_options, two_valued
+from parafit.core.selection.search import Search
+from parafit.core.selection.validation import Trial
 
-
-@dataclass(frozen=True)
-class Search(Sequence[Spec]):
-    """Each of `specs` with each of the variants, which change fastest. Each is built only when read."""
-
-    specs: Sequence[Spec]
-    variants: Variants
-
-    def __len__(self) -> int:
-        return len(self.specs) * len(self.variants)
-
-    @overload
-    def __getitem__(self, index: int) -> Spec: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Spec]: ...
-    def __getitem__(self, index: int | slice) -> Spec | list[Spec]:
-        if isinstance(index, slice):
-            return [self[each] for each in range(len(self))[index]]
-        spec, variant = divmod(index, len(self.variants))
-        tails, temperature = divmod(variant, len(self.variants.temperatures))
-        return self.specs[spec]._replace(
-            tails=self.variants.tails[tails], temperature=self.variants.temperatures[temperature]
-        )
-
-    @property
-    def detail(self) -> Detail:
-        return max(spec.canonical.covariance.detail for spec in self.specs)
+LOWEST_TEMPERATURE, _HIGHEST_TEMPERATURE = 0.1, 1000.0
+_VARIANTS = Variants((None, 12.0, 4.0), (1.0, 1.5, 2.5, 4.0))
+_FEW_VARIANTS = Variants((None, 8.0), (1.0, 2.0, 4.0))
+_TEMPERATURES = Variants((None,), (0.7, 1.0, 1.4, 2.0, 3.0, 5.0))
+_RIDGES = (3e-4, 3e-3, 3e-2)
+_MOST_PRODUCTS, _MOST_POWERS, _MOST_FOR_TERMS = 120, 350, 100
+_FEWEST_ROWS_FOR_TERMS, _ROWS_PER_COMPONENT = 100, 40
+_WORTH_MORE = 0.01  # a loss below this leaves nothing for a less readable model to gain
+_MOST_WIDENINGS = 3
 
 
 def grid(
@@ -63,123 +45,164 @@ def grid(
     ]
 
 
-@dataclass(frozen=True)
-class Shape:
-    n_rows: int
-    d: int
-    n_classes: int
-    n_folds: int | None  # None for leave-one-out
+def default_search(search: Search, common: Spec, likelihoods: bool) -> None:
+    """With `likelihoods`, only models whose likelihoods can be compared are tried."""
+    stages = _Stages(search, common._replace(**level_options(search)), likelihoods)
+    stages.densities()
+    if likelihoods:
+        return
+    stages.fewer_variables()
+    leader = search.leader()
+    if leader and leader[2] > _WORTH_MORE and search.validator.rows.n_rows >= _FEWEST_ROWS_FOR_TERMS:
+        stages.terms()
+        stages.mixtures()
+    for _ in range(_MOST_WIDENINGS):
+        if not stages.widen():
+            break
 
-    def summary_cells(self, detail: Detail) -> int:
-        """Numbers in the summaries of all folds. Leave-one-out holds one for each halving of the rows."""
-        return ((self.n_folds or self.n_rows.bit_length()) + 1) * detail.cells(self.n_classes, self.d)
 
-    # Work is counted in rough nanoseconds of one core. Only its order of magnitude matters.
+class _Stages:
+    def __init__(self, search: Search, common: Spec, likelihoods: bool) -> None:
+        rows = search.validator.rows
+        self._search, self._header, self._n_rows = search, rows.header, rows.n_rows
+        binary = 0 if likelihoods else two_valued(search)
+        self._common = common._replace(binary_as_category=binary > 0)
+        self._d = len(rows.features) - len(rows.header.levels) - binary
 
-    def work_per_fit(self, search: Search) -> float:
-        d = self.d
-        return sum(1e5 + matrices * (0.15 * d**3 + 100 * d**2) for matrices in self._matrices(search))
+    def densities(self) -> None:
+        """Covariances × pooling × shrinkage × tails × temperature, without and with the power transform."""
+        for transform in (False, True)[: 1 + bool(self._d)]:
+            plans = [self._trainers(specs, variants) for specs, variants in self._richest_first(transform)]
+            chosen = next((trainers for trainers in plans if self._search.affords(trainers, 0.15)), None)
+            for trainer in chosen or plans[-1] * (not transform):
+                self._search.run(trainer, transform / 2)
 
-    def work_per_row(self, search: Search) -> float:
-        rotations = 0.15 * self.d**2 * sum(self._matrices(search))
-        losses = 20 * len(search.variants.tails) * self.n_classes * len(search.specs)
-        passes = (self.n_folds or self.n_rows) + 2
-        transforms = passes * self.d * (30 + 0.1 * self.d) * any(spec.transform for spec in search.specs)
-        return rotations + losses + transforms
+    def fewer_variables(self) -> None:
+        """Where features are many for the rows: the most relevant few, and the leading principal components."""
+        width = len(self._header.features)
+        if width < 15 or self._n_rows > 15 * width:
+            return
+        narrowed = [self._common._replace(max_features=m) for m in (3, 10, 30, 100) if 2 * m <= width]
+        narrowed += [
+            self._common._replace(projection=m) for m in (4, 15) if 2 * m <= min(self._d, self._n_rows)
+        ]
+        for common in narrowed:
+            specs = grid(common, [SHARED_FULL], [0.0], [0.05, 0.3, 0.7, 1.0]) + grid(
+                common, [FULL], [0.5], [0.3, 1.0]
+            )
+            self._search.attempt(self._trainers(specs, _VARIANTS), 0.5, 0.3)
 
-    def work(self, search: Search) -> float:
-        refits = 0 if all(map(has_closed_form, search.specs)) else self.n_rows
-        return self.n_rows * self.work_per_row(search) + ((self.n_folds or refits) + 2) * self.work_per_fit(
-            search
+    def terms(self) -> None:
+        """One covariance for the terms of a polynomial in the ranks: powers, then pairs, then triples."""
+        top = self._with_terms
+        for highest in (3, 2, 1):
+            specs = [
+                top._replace(interaction_order=mixed, ridge=ridge)
+                for mixed in range(1, highest + 1)
+                for ridge in _RIDGES
+            ]
+            if self._search.attempt(self._trainers(specs, _TEMPERATURES), 1, 0.5):
+                return
+
+    def mixtures(self) -> None:
+        """Several components for each class: over the best terms so far, and with covariances of their own."""
+        leader = self._search.leader(
+            [trial for trial in self._search.trials if trial.trainer.specs[0].order > 1]
+        )
+        top = (leader[1] if leader else self._with_terms)._replace(em_steps=0, temperature=1.0)
+        sizes = [size for size in (4, 16) if size * _ROWS_PER_COMPONENT <= self._n_rows]
+        for seeding, size in product(("splits", "kmeans"), sizes):
+            specs = [top._replace(components=size, seeding=seeding, ridge=ridge) for ridge in _RIDGES]
+            self._search.attempt(self._trainers(specs, _TEMPERATURES), 1.5, 0.7)
+        for size in sizes[:1] * bool(self._d):
+            common = self._common._replace(transform=True, components=size, em_steps=0)
+            specs = grid(common, [SHARED_FULL], [0.0], [0.02, 0.3]) + grid(
+                common, [FULL], [0.2, 0.7], [0.02, 0.3]
+            )
+            self._search.attempt(self._trainers(specs, _FEW_VARIANTS), 1.5, 0.7)
+
+    def widen(self) -> bool:
+        """Tries the neighbours of the leader's temperature and ridge. True if one of them now leads at an edge."""
+        leader = self._search.leader()
+        if leader is None:
+            return False
+        trial, spec, _ = leader
+        trainer = _trainer_of(trial)
+        tried = set(trainer.specs.variants.temperatures)
+        temperatures = [
+            spec.temperature,
+            *beyond(spec.temperature, tried, 1.25, LOWEST_TEMPERATURE, _HIGHEST_TEMPERATURE),
+        ]
+        if spec.temperature >= max(tried):
+            temperatures += [
+                t for t in (3 * spec.temperature, 10 * spec.temperature) if t <= _HIGHEST_TEMPERATURE
+            ]
+        ridges = [spec.ridge]
+        if trainer.columns[1]:
+            ridge = spec.ridge or float(f"{5 / self._n_rows:.2g}")
+            ridges += beyond(ridge, {each.ridge or ridge for each in trainer.specs.specs}, 3.2, 1e-6, 10)
+        specs = [spec._replace(ridge=ridge, tails=None, temperature=1.0) for ridge in ridges]
+        wider = trainer.with_candidates(specs, Variants([spec.tails], sorted(temperatures)))
+        step = self._search.steps[next(at for at, each in enumerate(self._search.trials) if each is trial)]
+        if not self._search.attempt([wider], step) or (leader := self._search.leader()) is None:
+            return False
+        trial, new, _ = leader
+        outer_ridges = np.array(ridges[1:] or [0])
+        at_edge = new.temperature in (min(temperatures), max(temperatures)) or new.ridge in (
+            outer_ridges.min(),
+            outer_ridges.max(),
+        )
+        return trial.trainer is wider and at_edge
+
+    @property
+    def _with_terms(self) -> Spec:
+        wide = len(self._header.features) > _MOST_FOR_TERMS
+        order = int(np.clip(_MOST_POWERS // max(min(self._d, _MOST_FOR_TERMS), 1), 3, 5))
+        return self._common._replace(
+            ranks=self._d > 0,
+            order=order,
+            interaction_order=1,
+            max_interactions=_MOST_PRODUCTS,
+            max_features=_MOST_FOR_TERMS if wide else None,
         )
 
-    def _matrices(self, search: Search) -> list[int]:
-        """How many matrices are decomposed for each group of specs that differ only in shrinkage."""
-        groups = {(spec.covariance, spec.pooling, spec.transform) for spec in search.specs}
-        return [structure.detail.matrices(self.n_classes) for structure, _, _ in groups]
+    def _trainers(self, specs: Sequence[Spec], variants: Variants) -> list[GaussianTrainer]:
+        # Unasked, a degenerate candidate is left out rather than refitted for minutes.
+        return GaussianTrainer.of(specs, variants, self._header, self._search.metric, most_refits=20_000)
+
+    def _richest_first(self, transform: bool) -> list[tuple[list[Spec], Variants]]:
+        """Ignoring all correlation is the last resort."""
+        common = self._common._replace(transform=transform)
+        spheres = grid(common, [SHARED_SPHERICAL, SPHERICAL] * (self._d > 1 and not transform))
+        rich = spheres + self._covariances(common, [0.0, 0.3, 0.7], [0.0, 0.02, 0.1, 0.3, 0.7])
+        medium = self._covariances(common, [0.0, 0.5], [0.0, 0.05, 0.4])
+        lean = self._covariances(common, [0.0], [0.0, 0.1])
+        shared = self._covariances(common, [], [0.0, 0.03, 0.1, 0.3, 0.6, 0.9])
+        plans = [(rich, _VARIANTS), (medium, _VARIANTS), (lean, _FEW_VARIANTS)]
+        if self._search.validator.plan.n_folds is None:
+            plans += [
+                ([spec for spec in specs if has_closed_form(spec)], _FEW_VARIANTS) for specs in (rich, lean)
+            ]
+        plans += [(shared, _VARIANTS), (grid(common, [SHARED_DIAGONAL, DIAGONAL]), _VARIANTS)]
+        return [(specs, variants) for specs, variants in plans if specs]
+
+    def _covariances(
+        self, common: Spec, poolings: Sequence[float], shrinkages: Sequence[float]
+    ) -> list[Spec]:
+        """Diagonal and full ones, simplest first, less those that repeat or are surely singular."""
+        if self._d <= 1:
+            naive = grid(common, [DIAGONAL]) * (len(self._header.features) > 1 or not self._d)
+            return naive + grid(common, [SHARED_FULL]) + grid(common, [FULL] * self._d, poolings)
+        if self._n_rows - len(self._header.classes) <= self._d:
+            shrinkages = [shrinkage for shrinkage in shrinkages if shrinkage]
+        return [
+            *grid(common, [SHARED_DIAGONAL]),
+            *grid(common, [DIAGONAL], poolings[::2] or [0.0]),
+            *grid(common, [SHARED_FULL], [0.0], shrinkages),
+            *grid(common, [FULL], poolings, shrinkages),
+        ]
 
 
-WORK_ALLOWED = 2e9
-
-
-def default_search(common: Spec, shape: Shape, limits: Limits) -> Search:
-    """The richest search that takes a second or two, or on long data little longer than a lean one."""
-    searches = _richest_first(common, shape)
-    lean = Search(_specs(common, shape, [0.0], [0.0, 0.1]), _FEW_VARIANTS)
-    allowed = WORK_ALLOWED + shape.n_rows * min(1.2 * shape.work_per_row(lean), 50_000)
-    for search, patience in searches:
-        if shape.work(search) <= allowed * patience and _within(limits, search, shape):
-            return search
-    return Search(grid(common, [DIAGONAL, SHARED_DIAGONAL]), _FEW_VARIANTS)
-
-
-def check_limits(limits: Limits, search: Search, shape: Shape) -> None:
-    limits.check("candidates", len(search), "Candidates", "Shorten the lists.")
-    limits.check("fits", len(search) * (shape.n_folds or 1), "Candidates × folds", "Use fewer of either.")
-    remedy = "Use fewer folds or features, or shared or diagonal covariances."
-    limits.check(
-        "summary_cells", shape.summary_cells(search.detail), "Numbers in the folds' summaries", remedy
-    )
-    if shape.n_folds is None:
-        bases, remedy = {spec.canonical for spec in search.specs}, "Use the method kfold."
-        refits = shape.n_rows * sum(not has_closed_form(base) for base in bases)
-        limits.check("fits", refits, "Rows × candidates with no closed form for leave-one-out", remedy)
-        if any(map(needs_rows, bases)):
-            limits.check(
-                "folds", shape.n_rows, "Rows to leave out with a transform or the robust estimator", remedy
-            )
-
-
-def _within(limits: Limits, search: Search, shape: Shape) -> bool:
-    try:
-        check_limits(limits, search, shape)
-    except InvalidInputError:
-        return False
-    return True
-
-
-_ALL_VARIANTS = Variants((None, 40.0, 12.0, 4.0), (1.0, 1.5, 2.0, 3.0))
-_SOME_VARIANTS = Variants((None, 12.0, 4.0), (1.0, 2.0, 4.0))
-_FEW_VARIANTS = Variants((None, 8.0), (1.0, 2.0, 4.0))
-_SHRINKAGES = (0.0, 0.01, 0.05, 0.15, 0.3, 0.6, 1.0)
-
-
-def _richest_first(common: Spec, shape: Shape) -> list[tuple[Search, int]]:
-    """Each with how many times the allowance it is worth, as ignoring all correlation is a last resort."""
-
-    def both_ways(specs: list[Spec]) -> list[Spec]:
-        return [*specs, *(spec._replace(transform=True) for spec in specs)]
-
-    rich = _specs(common, shape, [0.0, 0.1, 0.3, 0.55, 0.8], _SHRINKAGES)
-    rich += grid(common, [SPHERICAL, SHARED_SPHERICAL] * (shape.d > 1))
-    medium = _specs(common, shape, [0.0, 0.5], [0.0, 0.03, 0.2, 0.6])
-    lean = _specs(
-        common, shape, [0.0], [0.0, 0.1, 0.5] if shape.n_rows < 20 * shape.d * shape.n_classes else [0.0, 0.1]
-    )
-    shared = _specs(common, shape, [], [0.0, 0.03, 0.1, 0.3, 0.6, 0.9]) + grid(common, [DIAGONAL], [0.0, 0.5])
-    closed = [
-        [spec for spec in specs if has_closed_form(spec)] for specs in (rich, lean) if not shape.n_folds
-    ]
-    return [
-        (Search(both_ways(rich), _ALL_VARIANTS), 1),
-        (Search(both_ways(medium), _SOME_VARIANTS), 1),
-        (Search(both_ways(lean), _FEW_VARIANTS), 1),
-        (Search(medium, _SOME_VARIANTS), 1),
-        (Search(lean, _FEW_VARIANTS), 1),
-        *((Search(specs, _FEW_VARIANTS), 1) for specs in closed),
-        (Search(shared, _SOME_VARIANTS), 10),
-    ]
-
-
-def _specs(common: Spec, shape: Shape, poolings: Sequence[float], shrinkages: Sequence[float]) -> list[Spec]:
-    """Full and diagonal covariances, simplest first, less those that repeat or are surely singular."""
-    if shape.d == 1:
-        return grid(common, [SHARED_FULL]) + grid(common, [FULL], poolings)
-    if shape.n_rows - shape.n_classes <= shape.d:
-        shrinkages = [shrinkage for shrinkage in shrinkages if shrinkage]
-    return [
-        *grid(common, [SHARED_DIAGONAL]),
-        *grid(common, [DIAGONAL], poolings[::2]),
-        *grid(common, [SHARED_FULL], [0.0], [shrinkage for shrinkage in shrinkages if shrinkage < 1]),
-        *grid(common, [FULL], poolings, shrinkages),
-    ]
+def _trainer_of(trial: Trial) -> GaussianTrainer:
+    assert isinstance(trial.trainer, GaussianTrainer)
+    return trial.trainer

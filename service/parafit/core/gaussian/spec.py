@@ -1,18 +1,20 @@
 """What to fit, and what is believed before any row is seen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from parafit.core.features.encoder import Encoding
+from parafit.core.features.terms import Degrees
+from parafit.core.features.training import LARGEST
 from parafit.core.gaussian import degenerate
 from parafit.core.gaussian.structures import SHARED_FULL, Structure
 from parafit.core.types import Floats, Ints, Label
 from parafit.errors import InvalidInputError, quote, quote_all
 from parafit.notes import count
 
-LARGEST = 1e100  # so that squares, and their sums and ratios, stay within double precision
 _SUM_TOLERANCE = 1e-6
 _NEGLIGIBLE = 1e-15  # less pooling or shrinkage than this would only hide a singular covariance
 
@@ -43,6 +45,34 @@ class Spec(NamedTuple):
     priors: ClassPriors | None = None
     equal_priors: bool = False
     map_prior: MapPrior | None = None
+    missing: str = "drop"
+    ranks: bool = False
+    binary_as_category: bool = False
+    max_levels: int | None = None
+    max_features: int | None = None
+    projection: int | None = None
+    order: int = 1
+    interaction_order: int | None = None
+    max_interactions: int | None = None
+    ridge: float | None = None
+    components: int = 1
+    seeding: str = "kmeans"
+    em_steps: int = 50
+    seed: int = 0
+
+    @property
+    def encoding(self) -> Encoding:
+        ranked = self.order > 1 or self.components > 1
+        return Encoding(*(getattr(self, name) for name in Encoding._fields[:-1]), relevance=ranked)
+
+    @property
+    def degrees(self) -> Degrees:
+        return Degrees(self.order, self.interaction_order, self.max_interactions)
+
+    @property
+    def iterates(self) -> bool:
+        """Whether its summary depends on estimates from earlier passes."""
+        return self.estimator == "robust" or (self.components > 1 and self.em_steps > 0)
 
     @property
     def canonical(self) -> "Spec":
@@ -64,8 +94,8 @@ class Spec(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Beliefs:
-    """A spec's priors, checked against the classes and features."""
+class Hyperparameters:
+    """A spec's priors, checked against the classes and the d numbers."""
 
     priors: Floats | None  # (K,) or None for the classes' shares of the rows
     means: Floats  # (K, d) NaN where the mean of all rows stands in
@@ -74,7 +104,7 @@ class Beliefs:
     degrees: float  # ν - d + 1, those of any one variance, which leaving out a feature does not change
 
     @staticmethod
-    def of(spec: Spec, classes: Sequence[Label], d: int) -> "Beliefs":
+    def of(spec: Spec, classes: Sequence[Label], d: int) -> "Hyperparameters":
         prior = spec.map_prior or MapPrior()
         means = np.full((len(classes), d), np.nan)
         if prior.mean is not None:
@@ -94,7 +124,12 @@ class Beliefs:
                 f"With {count(d, 'feature')}, map_prior.degrees_of_freedom must exceed {d - 1}.",
             )
         priors = class_priors(spec.priors, spec.equal_priors, classes)
-        return Beliefs(priors, means, prior.mean_weight, scale, degrees)
+        return Hyperparameters(priors, means, prior.mean_weight, scale, degrees)
+
+    def for_components(self, owners: Ints, shares: Floats) -> "Hyperparameters":
+        """Given each component's class and its share of it."""
+        priors = None if self.priors is None else self.priors[owners] * shares
+        return replace(self, priors=priors, means=self.means[owners])
 
 
 def class_priors(given: ClassPriors | None, equal: bool, classes: Sequence[Label]) -> Floats | None:

@@ -1,153 +1,144 @@
 """A model as named arrays, and back. The estimates are kept, so a stored model's answers never change."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from parafit.core.arrays import Arrays, Reader, as_stored, require
+from parafit.core.features.encoder import Encoder, plain_encoder
+from parafit.core.features.stored import encoder_arrays, read_encoder, read_power_transform
+from parafit.core.features.training import LARGEST
 from parafit.core.gaussian.density import Density
-from parafit.core.gaussian.model import Model, has_independent_features
+from parafit.core.gaussian.design import Design
+from parafit.core.gaussian.estimation import has_independent_numbers
+from parafit.core.gaussian.mixture import Mixture
+from parafit.core.gaussian.model import Classifier, profile_from
 from parafit.core.gaussian.moments import refuse_extremes
-from parafit.core.gaussian.spec import LARGEST, Beliefs, Spec
+from parafit.core.gaussian.spec import Hyperparameters, Spec
 from parafit.core.gaussian.summary import Detail, Summary
-from parafit.core.gaussian.transform import HIGHEST_POWER, LOWEST_POWER, Transform
-from parafit.core.types import Floats, Label
-from parafit.errors import InvalidInputError, quote_all
+from parafit.core.gaussian.term_scores import TermScores
+from parafit.core.linalg.covariance import covariance_of
+from parafit.core.rows import Header
+from parafit.core.types import Floats
 
 _TINY, _HUGE = 1e-150, 1e150
-_ANY = float(np.finfo(np.float64).max)
 
 
-def to_arrays(model: Model) -> dict[str, Floats]:
-    density = model.density
+def to_arrays(model: Classifier) -> dict[str, Floats]:
+    density, covariance = model.density, model.density.covariance
     arrays: dict[str, Any] = {
         "priors": model.priors,
-        "used": np.isin(np.arange(len(model.features)), density.columns),
+        "used": np.isin(np.arange(model.design.n_numbers), density.columns),
         "means": density.means,
-        "whitening": density.whitening,
-        "log_dets": density.log_dets,
-        "scale": density.scale,
+        "whitening": covariance.whitening,
+        "log_dets": covariance.log_dets,
+        "scale": covariance.scale,
         "degrees": None if density.degrees is None else density.degrees[:, 0],
         "shrinkages": model.shrinkages,
         "log_likelihood": None if model.log_likelihood is None else [model.log_likelihood],
     }
-    for prefix, part in (("summary", model.summary), ("transform", model.transform)):
+    for prefix, part in (("summary", model.summary), ("term", model.terms), ("component", model.mixture)):
         if part is not None:
-            arrays |= {f"{prefix}_{field.name}": getattr(part, field.name) for field in fields(part)}
-    arrays.pop("summary_detail", None)
-    present = {
-        name: np.ascontiguousarray(values, np.float64)
-        for name, values in arrays.items()
-        if values is not None
-    }
-    return {name: values for name, values in present.items() if values.size}
+            names = [field.name for field in fields(part) if field.name not in ("detail", "n_classes")]
+            arrays |= {f"{prefix}_{name}": getattr(part, name) for name in names}
+    return as_stored(arrays | encoder_arrays(model.design.encoder))
 
 
 @np.errstate(all="ignore")
-def from_arrays(
-    spec: Spec, features: Sequence[str], classes: Sequence[Label], arrays: Mapping[str, NDArray[Any]]
-) -> Model:
+def from_arrays(spec: Spec, header: Header, arrays: Arrays) -> Classifier:
     """Trusts nothing: a model that loads gives finite answers."""
-    n_classes, n_features = len(classes), len(features)
-    _require(n_classes > 1, "classes", "must hold two labels or more")
-    Beliefs.of(spec, classes, n_features)
-    read = _Reader(arrays)
+    read, n_classes, detail = Reader(arrays), len(header.classes), spec.canonical.covariance.detail
+    require(n_classes > 1, "classes", "must hold two labels or more")
     priors = read("priors", (n_classes,), 0, 1)
-    _require(abs(priors.sum() - 1) < 1e-9, "priors", "must sum to 1")
-    density = _density(read, spec, n_classes, n_features)
-    summary = transform = shrinkages = log_likelihood = None
-    if "summary_counts" in arrays:
-        summary = _summary(read, spec.canonical.covariance.detail, n_classes, n_features)
-        refuse_extremes(summary, features)
-    if spec.transform:
-        transform = Transform(
-            read("transform_centres", (n_features,), -_HUGE, _HUGE),
-            read("transform_scales", (n_features,), 1e-300, _HUGE),
-            read("transform_powers", (n_features,), LOWEST_POWER, HIGHEST_POWER),
-        )
-    if "shrinkages" in arrays:
-        shrinkages = read("shrinkages", (1 if arrays["shrinkages"].size == 1 else n_classes,), 0, 1)
-    if "log_likelihood" in arrays:
-        log_likelihood = read("log_likelihood", (1,)).item()
-    unknown = sorted(arrays.keys() - read.names)
-    _require(not unknown, quote_all(unknown), "is not part of such a model")
-    return Model(
-        spec, tuple(features), tuple(classes), density, priors, summary, transform, log_likelihood, shrinkages
+    require(abs(priors.sum() - 1) < 1e-9, "priors", "must sum to 1")
+    if "transform_powers" in read and "profile_totals" not in read:
+        design = Design.of(spec, header, _format_1_encoder(read, spec, header))
+    else:
+        design = Design.of(spec, header, read_encoder(read, header, spec.encoding))
+    Hyperparameters.of(spec, header.classes, design.n_numbers)
+    mixture = _mixture(read, n_classes) if spec.components > 1 else None
+    n_components = n_classes if mixture is None else len(mixture.owners)
+    density = _density(read, spec, n_components, design.n_numbers)
+    terms = _terms(read, design, n_components) if design.n_terms else None
+    require(spec.order == 1 or terms, "term_slopes", "must be present")
+    summary = shrinkages = None
+    if "summary_counts" in read:
+        summary = _summary(read, detail, n_components, design.width)
+        refuse_extremes(summary, design.number_names)
+    if "shrinkages" in read:
+        shrinkages = read("shrinkages", (1 if read.length("shrinkages") == 1 else n_components,), 0, 1)
+    log_likelihood = read.number("log_likelihood") if "log_likelihood" in read else None
+    read.finish()
+    return Classifier(spec, design, density, priors, terms, mixture, summary, log_likelihood, shrinkages)
+
+
+def _format_1_encoder(read: Reader, spec: Spec, header: Header) -> Encoder:
+    """Format 1 kept no profile. The transform has each feature's mean and deviation, and undoes its range."""
+    d = len(header.features)
+    require(
+        spec.encoding == Spec(transform=True).encoding and not header.levels, "profile_totals", "is absent"
     )
+    transform = read_power_transform(read, d)
+    bent = profile_from(_summary(read, spec.canonical.covariance.detail, len(header.classes), d))
+    low, high = np.nan_to_num(transform.inverse(np.array([bent.low, bent.high]))).clip(-LARGEST, LARGEST)
+    slack = 1e-12 * (high - low)
+    profile = replace(bent, means=transform.centres, variances=transform.scales**2)
+    profile = replace(profile, low=low - slack, high=high + slack)
+    return replace(plain_encoder(header, profile), transform=transform)
 
 
-class _Reader:
-    def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        self._arrays = arrays
-        self.names: set[str] = set()
-
-    def shape(self, name: str) -> tuple[int, ...]:
-        return self._arrays[name].shape if name in self._arrays else ()
-
-    def __call__(self, name: str, shape: tuple[int, ...], low: float = -_ANY, high: float = _ANY) -> Floats:
-        """An array without entries is not stored."""
-        if 0 in shape:
-            return np.zeros(shape)
-        _require(self.shape(name) == shape, name, f"must have the shape {list(shape)}")
-        self.names.add(name)
-        values = np.ascontiguousarray(self._arrays[name], np.float64)
-        _require(low <= values.min() and values.max() <= high, name, f"must lie between {low:g} and {high:g}")
-        return values
+def _mixture(read: Reader, n_classes: int) -> Mixture:
+    owners = read.whole("component_owners", (read.length("component_owners"),), 0, n_classes - 1)
+    whole = (np.diff(owners) >= 0).all() and len(np.unique(owners)) == n_classes
+    require(whole, "component_owners", "must list every class, in order")
+    return Mixture(n_classes, owners, read("component_shares", owners.shape, 1e-300, 1))
 
 
-def _density(read: _Reader, spec: Spec, n_classes: int, n_features: int) -> Density:
-    columns = np.flatnonzero(read("used", (n_features,), 0, 1))
+def _terms(read: Reader, design: Design, n_components: int) -> TermScores:
+    t, regression = design.n_terms, None
+    if "term_regression" in read:
+        regression = read("term_regression", (t, design.n_numbers), -_HUGE, _HUGE)
+    slopes = read("term_slopes", (n_components, t), -_HUGE, _HUGE)
+    intercepts = read("term_intercepts", (n_components, 1), -_HUGE, _HUGE)
+    return TermScores(slopes, intercepts, read("term_centre", (t,), -LARGEST, LARGEST), regression)
+
+
+def _density(read: Reader, spec: Spec, n_components: int, n_numbers: int) -> Density:
+    columns = np.flatnonzero(read("used", (n_numbers,), 0, 1))
     d, shape = len(columns), read.shape("whitening")
-    copies = 1 if read.shape("log_dets") == (1,) else n_classes
-    independent = has_independent_features(spec)
+    copies = 1 if read.shape("log_dets") == (1,) else n_components
+    independent = has_independent_numbers(spec)
     if len(shape) == 3 and not independent:
-        _require(0 < shape[2] <= d, "whitening", "must have no more columns than rows")
+        require(0 < shape[2] <= d, "whitening", "must have no more columns than rows")
         whitening = read("whitening", (copies, d, shape[2]), -_HUGE, _HUGE)
     else:
         whitening = read("whitening", (copies, d), _TINY, _HUGE)
+    scale = read("scale", (d,), _TINY, _HUGE)
+    covariance = covariance_of(whitening, read("log_dets", (copies,), -1e7, 1e7), scale)
+    if whitening.ndim == 3:
+        square = covariance.basis.T @ (whitening * scale[:, None])
+        square /= np.abs(square).max(axis=2, keepdims=True)
+        require(np.isfinite(np.linalg.slogdet(square)[1]).all(), "whitening", "must have full rank")
     degrees = None
     if spec.tails is not None or spec.estimator == "predictive":
-        degrees = read("degrees", (n_classes,), 1e-9, 1e20)[:, None]
-    density = Density(
-        columns,
-        read("means", (n_classes, d), -2 * LARGEST, 2 * LARGEST),
-        whitening,
-        read("log_dets", (copies,), -1e7, 1e7),
-        read("scale", (d,), _TINY, _HUGE),
-        degrees,
-        independent,
-    )
-    if whitening.ndim == 3:
-        scaled = whitening * density.scale[:, None]
-        square = scaled if density.span is None else density.span.T @ scaled
-        square = square / np.abs(square).max(axis=2, keepdims=True)
-        _require(bool(np.isfinite(np.linalg.slogdet(square)[1]).all()), "whitening", "must have full rank")
-    return density
+        degrees = read("degrees", (n_components,), 1e-9, 1e20)[:, None]
+    means = read("means", (n_components, d), -2 * LARGEST, 2 * LARGEST)
+    return Density(columns, means, covariance, degrees, independent)
 
 
-def _summary(read: _Reader, detail: Detail, n_classes: int, d: int) -> Summary:
-    counts = read("summary_counts", (n_classes,), 1, 1e15)
-    _require(bool((counts % 1 == 0).all()), "summary_counts", "must be whole numbers")
+def _summary(read: Reader, detail: Detail, n_components: int, d: int) -> Summary:
     summary = Summary(
         detail,
-        counts.astype(np.int64),
-        read("summary_weights", (n_classes,), 0),
-        read("summary_means", (n_classes, d), -2 * LARGEST, 2 * LARGEST),
-        read("summary_residues", (n_classes, d), -LARGEST, LARGEST),
-        read("summary_squares", (n_classes, d), 0),
-        read("summary_scatters", (detail.matrices(n_classes), d, d)),
+        read.whole("summary_counts", (n_components,), 1, 1e15),
+        read("summary_weights", (n_components,), 0),
+        read("summary_means", (n_components, d), -2 * LARGEST, 2 * LARGEST),
+        read("summary_residues", (n_components, d), -LARGEST, LARGEST),
+        read("summary_squares", (n_components, d), 0),
+        read("summary_scatters", (detail.matrices(n_components), d, d)),
         read("summary_low", (d,)),
         read("summary_high", (d,)),
         read("summary_log_jacobian", (d,)),
     )
-    _require(bool((summary.low <= summary.high).all()), "summary_low", "must not exceed summary_high")
+    require((summary.low <= summary.high).all(), "summary_low", "must not exceed summary_high")
     return summary
-
-
-def _require(holds: bool, name: str, rule: str) -> None:
-    if not holds:
-        raise InvalidInputError(
-            "invalid_model", f"In the model, {name} {rule}. Import an export as it was written."
-        )

@@ -1,17 +1,15 @@
 """What a classifier keeps of its rows: per class, the weight, the mean and the centred scatter."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
 
+from parafit.core.features.encoder import Recoding
 from parafit.core.rows import Block
 from parafit.core.types import Floats, Ints
 
-_CHEAP_CELLS = 1 << 15  # padding this many numbers costs less than another batch
 _SHORT_ROW = 8  # NumPy's loops along shorter rows than this cost more than they do
-_FOLD = 8  # rows laid side by side when finding each column's range
 
 
 class Detail(IntEnum):
@@ -30,7 +28,7 @@ class Detail(IntEnum):
 
 @dataclass(frozen=True)
 class Summary:
-    """K classes in d features. A class without rows has zeros."""
+    """K classes, or components of classes, in d columns. One without rows has zeros."""
 
     detail: Detail
     counts: Ints  # (K,) rows
@@ -49,15 +47,38 @@ class Summary:
         pooled = self.scatters.sum(axis=0, keepdims=True)
         return replace(self, detail=detail, scatters=pooled[: int(detail)])
 
-    def placed(self, places: Ints, n_classes: int) -> "Summary":
-        """The same rows, with class k renumbered `places[k]` among `n_classes`."""
+    def of_classes(self, sources: Ints) -> "Summary":
+        """Class k is the old class `sources[k]`, or has no rows where that is -1."""
         names = ["counts", "weights", "means", "residues", "squares"]
-        moved = {}
-        for name in names + ["scatters"] * (self.detail == Detail.FULL):
-            values = getattr(self, name)
-            moved[name] = np.zeros((n_classes, *values.shape[1:]), values.dtype)
-            moved[name][places] = values
-        return replace(self, **moved)  # type: ignore[arg-type]
+        names += ["scatters"] * (self.detail == Detail.FULL)
+        return replace(self, **{name: _taken(getattr(self, name), sources, 0) for name in names})  # type: ignore[arg-type]
+
+    def of_columns(self, sources: Ints) -> "Summary":
+        """Column j is the old column `sources[j]`, or all zero where that is -1."""
+        names = ["means", "residues", "squares", "low", "high", "log_jacobian"]
+        taken = {name: _taken(getattr(self, name), sources, -1) for name in names}
+        return replace(self, scatters=_taken(_taken(self.scatters, sources, 1), sources, 2), **taken)  # type: ignore[arg-type]
+
+    def recoded(self, recoding: Recoding, width: int) -> "Summary":
+        """Of the same rows under a new encoder: a filled number x becomes x + δ × its gap indicator."""
+        sources = np.full(width, -1)
+        sources[recoding.places] = np.arange(len(recoding.places))
+        new = self.of_columns(sources)
+        numbers, gaps, moves = recoding.numbers, recoding.gaps, recoding.new_fills - recoding.old_fills
+        lacking = new.means[:, gaps]
+        with_gap = new.weights[:, None] * lacking * (recoding.old_fills - new.means[:, numbers])
+        new.squares[:, numbers] += 2 * moves * with_gap + moves**2 * new.squares[:, gaps]
+        new.means[:, numbers] += moves * lacking
+        if len(new.scatters):
+            new.scatters[:, numbers] += moves[:, None] * new.scatters[:, gaps]
+            new.scatters[:, :, numbers] += moves * new.scatters[:, :, gaps]
+        return replace(new, squares=np.maximum(new.squares, 0))
+
+
+def _taken(values: Floats, sources: Ints, axis: int) -> Floats:
+    taken = values.take(sources, axis=axis)
+    np.moveaxis(taken, axis, 0)[sources < 0] = 0
+    return taken
 
 
 def summarise(block: Block, n_classes: int, detail: Detail) -> Summary:
@@ -85,7 +106,7 @@ def merge(a: Summary, b: Summary) -> Summary:
     step = np.where(from_a, a.residues + share[:, None] * gap, b.residues - share[:, None] * gap)
     means, residues = _two_sum(np.where(from_a, a.means, b.means), step)
     gap *= np.sqrt(share * np.maximum(a.weights, b.weights))[:, None]
-    scatters = _products(gap[:, None], a.detail)
+    scatters = _products(gap, a.detail)
     scatters += a.scatters
     scatters += b.scatters
     return Summary(
@@ -104,68 +125,45 @@ def merge(a: Summary, b: Summary) -> Summary:
 
 @np.errstate(all="ignore")
 def _summarise(block: Block, order: Ints, n_classes: int, detail: Detail) -> Summary:
-    """Of the rows `order`, which are sorted by class. Classes of like size go through together."""
+    """Of the rows `order`, which are sorted by class."""
     d = block.x.shape[1]
-    row_major = block.x.flags.c_contiguous
     counts = np.bincount(block.y.take(order), minlength=n_classes)
-    starts = np.cumsum(counts) - counts
-    weights = np.zeros(n_classes)
-    means, residues, squares = np.zeros((3, n_classes, d))
+    z = block.x.take(order, axis=0) if block.x.flags.c_contiguous else block.x.T.take(order, axis=1).T
+    low, high = z.min(axis=0), z.max(axis=0)
+    w = np.ones(len(z)) if block.weights is None else block.weights.take(order)
+    weights, ends = np.zeros(n_classes), np.cumsum(counts)
+    rough, corrections, squares = np.zeros((3, n_classes, d))
     scatters = np.zeros((detail.matrices(n_classes), d, d))
-    low, high = np.full(d, np.inf), np.full(d, -np.inf)
-    for classes in _batches(counts, d):
-        # Shorter classes are padded with repeats of their first row, at no weight.
-        places = np.arange(-(-counts[classes[0]] // _FOLD) * _FOLD)
-        real = places < counts[classes, None]
-        index = order.take(starts[classes, None] + places * real)
-        z = block.x.take(index, axis=0) if row_major else block.x.T.take(index, axis=1).transpose(1, 2, 0)
-        folded = z.reshape(-1, _FOLD, d) if row_major else z.transpose(1, 0, 2)
-        np.minimum(low, folded.min(axis=0).min(axis=0), out=low)
-        np.maximum(high, folded.max(axis=0).max(axis=0), out=high)
-
-        w = real * (1.0 if block.weights is None else block.weights.take(index))
-        weights[classes] = total = w.sum(axis=1)
-        shares = (w / total[:, None])[:, None]
-        rough = shares @ z
-        z -= rough
-        correction = shares @ z
-        means[classes], residues[classes] = _two_sum(rough[:, 0], correction[:, 0])
-
-        if block.weights is None:
-            z[~real] = 0
-        else:
-            z *= np.sqrt(w)[:, :, None]
-        correction *= np.sqrt(total)[:, None, None]
-        products = _products(z, detail) - _products(correction, detail)
+    for k in np.flatnonzero(counts).tolist():
+        members = slice(ends[k] - counts[k], ends[k])
+        centred, own = z[members], w[members]
+        weights[k] = own.sum()
+        shares = own / weights[k]
+        rough[k] = shares @ centred
+        centred -= rough[k]
+        corrections[k] = shares @ centred  # what rounding took from the mean
+        if block.weights is not None:
+            centred *= np.sqrt(own)[:, None]
         if detail == Detail.FULL:
-            scatters[classes] = products
-            squares[classes] = np.einsum("kii->ki", products)
+            scatters[k] = centred.T @ centred
+            squares[k] = scatters[k].diagonal()
         else:
-            scatters += products
-            squares[classes] = np.einsum("knd,knd->kd", z, z) - correction[:, 0] ** 2
-    np.maximum(squares, 0, out=squares)
+            squares[k] = np.einsum("nd,nd->d", centred, centred)
+    if detail == Detail.POOLED:
+        scatters[0] = z.T @ z
+    excess = corrections * np.sqrt(weights)[:, None]
+    scatters -= _products(excess, detail)
+    squares = np.maximum(squares - excess * excess, 0)
+    means, residues = _two_sum(rough, corrections)
     return Summary(detail, counts, weights, means, residues, squares, scatters, low, high, np.zeros(d))
 
 
-def _batches(counts: Ints, d: int) -> Iterator[Ints]:
-    """The classes that have rows, largest first, in batches that waste little on padding."""
-    waiting = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    while len(waiting):
-        longest = counts[waiting[0]]
-        alike = np.count_nonzero(counts[waiting] > 0.7 * longest)
-        size = max(_CHEAP_CELLS // (max(longest, _FOLD) * d), alike)
-        yield waiting[:size]
-        waiting = waiting[size:]
-
-
-def _products(rows: Floats, detail: Detail) -> Floats:
-    """Σ z zᵀ over (K, n, d) rows, in the shape of `Summary.scatters`."""
-    d = rows.shape[2]
+def _products(vectors: Floats, detail: Detail) -> Floats:
+    """v vᵀ of a vector for each class (K, d), in the shape of `Summary.scatters`."""
+    d = vectors.shape[1]
     if detail == Detail.DIAGONAL:
         return np.zeros((0, d, d))
-    if detail == Detail.POOLED:
-        rows = rows.reshape(1, -1, d)
-    return rows.mT * rows if rows.shape[1] == 1 else rows.mT @ rows
+    return (vectors.T @ vectors)[None] if detail == Detail.POOLED else vectors[:, :, None] * vectors[:, None]
 
 
 def _two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:

@@ -5,8 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from parafit.core.polynomial.model import Model
-from parafit.core.polynomial.solve import Problem
+from parafit.core.polynomial.model import Regression
 from parafit.core.rows import Block, Rows
 from parafit.core.types import Floats, Ints
 
@@ -16,7 +15,7 @@ _STACK_CELLS = 1 << 20
 _UNDETERMINED = 1e-10
 
 
-def bag(model: Model, rows: Rows) -> Model:
+def bag(model: Regression, rows: Rows) -> Regression:
     """`model` is the fit to all the rows. Each sample draws N of them with replacement, with their weights.
 
     A sample is fitted as a step from that fit, in coordinates in which all rows are orthonormal. Where it
@@ -27,18 +26,18 @@ def bag(model: Model, rows: Rows) -> Model:
     factors, weights = rows.reduce(partial(_summarise_samples, model, draws), _merge)
     factors /= np.sqrt(np.maximum(weights, np.finfo(float).tiny))[:, None, None]
     if spec.ridge:
-        penalised = np.column_stack([model.inverse, -model.coefficients])[int(spec.intercept) :]
-        penalty = spec.ridge**0.5 * penalised
+        roots = np.sqrt(spec.ridge * model.design.penalties[model.kept])
+        penalty = roots[:, None] * np.column_stack([model.inverse, -model.coefficients])
         factors = np.concatenate([factors, np.broadcast_to(penalty, (spec.bagging, *penalty.shape))], axis=1)
     steps = np.linalg.pinv(factors[:, :, :-1], rcond=_UNDETERMINED) @ factors[:, :, -1:]
     coefficients = model.coefficients + model.inverse @ steps.mean(axis=0)[:, 0]
 
-    factor = Problem.of(model.summary, spec.intercept).factor
+    factor = model.design.problem(model.summary).factor
     residuals = factor[:, model.kept] @ coefficients - factor[:, -1]
     return replace(model, coefficients=coefficients, mse=float(residuals @ residuals))
 
 
-def _summarise_samples(model: Model, draws: Ints, block: Block) -> tuple[Floats, Floats]:
+def _summarise_samples(model: Regression, draws: Ints, block: Block) -> tuple[Floats, Floats]:
     """For B samples, (B, m, K + 1) the factors of [whitened terms | residual], and (B,) their weights.
 
     `draws` (B, parts) says how many rows each sample takes from each part.
@@ -55,10 +54,9 @@ def _summarise_samples(model: Model, draws: Ints, block: Block) -> tuple[Floats,
         weights = generator.multinomial(taken, np.full(len(run), 1 / len(run))).astype(float)
         if run.weights is not None:
             weights *= run.weights / model.summary.weight
-        design = model.design(run.x).T
-        columns = np.column_stack(
-            [design @ model.inverse, run.y - model.offset - design @ model.coefficients]
-        )
+        terms = model.terms_at(run.x).T
+        residuals = model.design.target(run.y) - model.offset - terms @ model.coefficients
+        columns = np.column_stack([terms @ model.inverse, residuals])
         summary = _merge(summary, (np.sqrt(weights)[:, :, None] * columns, weights.sum(axis=1)))
     return summary
 

@@ -6,7 +6,7 @@ from scipy.special import gammaln
 from parafit.core.polynomial.solve import Solution
 from parafit.core.polynomial.summary import EXACT, Summary
 from parafit.core.selection.criteria import information_criteria
-from parafit.core.types import Floats
+from parafit.core.types import Floats, Ints
 
 # With fewer rows than this beyond its effective coefficients, a curve interpolates: the noise is unknown.
 FEWEST_SPARE_ROWS = 0.5
@@ -22,28 +22,31 @@ def log_likelihood(variance: Floats | float, n_rows: int) -> Floats:
     return np.asarray(-n_rows / 2 * (np.log(variance) + np.log(2 * np.pi) + 1))
 
 
-def criteria(solution: Solution, summary: Summary) -> dict[str, Floats]:
-    """Each criterion, for each order of the solution."""
+def criteria(solution: Solution, summary: Summary, orders: Ints) -> dict[str, Floats]:
+    """Each criterion, for each of the solution's polynomials, which have these orders."""
     n, intercept = summary.n_rows, solution.problem.basis.intercept
     floor = summary.least_variance(intercept)
     variation = max(summary.variation(intercept), floor)
     effective = solution.effective
     variance = np.where(n - effective < FEWEST_SPARE_ROWS, np.nan, np.maximum(solution.mse, floor))
+    # With it, likelihoods are of the target itself, whatever transform of it was fitted.
+    jacobian = n * summary.log_jacobian if np.isfinite(summary.log_jacobian) else np.nan
     return {
-        **information_criteria(log_likelihood(variance, n), effective + 1, n),
-        "mdl": _description_length(variance, variation, effective, n),
-        "srm": _risk_bound(variance, effective, n),
-        "evidence": _evidence(solution, variation, floor, n),
+        **information_criteria(log_likelihood(variance, n) + jacobian, effective + 1, n),
+        "mdl": _description_length(variance, variation, effective, orders, n) - jacobian,
+        "srm": _risk_bound(variance, effective, n) * (np.nan if jacobian else 1),
+        "evidence": _evidence(solution, variation, floor, n) - jacobian,
     }
 
 
-def _description_length(variance: Floats, variation: float, effective: Floats, n: int) -> Floats:
+def _description_length(
+    variance: Floats, variation: float, effective: Floats, orders: Ints, n: int
+) -> Floats:
     """Nats in a two-part code: the order, σ and the coefficients on grids, then the residuals.
 
     A parameter with Fisher information I is best sent in steps of √(12 / I), and rounding it then
     lengthens the residuals' code by half a nat on average.
     """
-    orders = np.arange(len(variance))
     order_code = np.log((orders + 1) * (orders + 2))
     # ln σ has information 2N, and lies between that of an exact fit and that of y itself.
     noise_code = np.log1p(-np.log(EXACT) / np.sqrt(6 / n)) + 0.5
@@ -72,9 +75,11 @@ def _evidence(solution: Solution, variation: float, floor: float, n: int) -> Flo
     shared = spare / 2 * np.log(np.pi * n) - gammaln(spare / 2) + free * np.log(n) / 2
     objective = np.maximum(solution.objective, floor)
     if solution.ridge:
-        occam = np.log(np.abs(solution.factor.diagonal()[:-1])) - np.log(solution.ridge) / 2
-        occam[:free] = 0
-        return np.asarray(shared + solution.by_order(occam) + spare / 2 * np.log(objective))
+        occam = np.zeros(len(solution.kept))
+        occam[free:] = np.log(
+            np.abs(solution.factor.diagonal()[free:-1]) / np.sqrt(solution.penalties[free:])
+        )
+        return np.asarray(shared + solution.totals(occam) + spare / 2 * np.log(objective))
     g = n * _G_PER_ROW[:, None]
     shrunk = objective + np.maximum(variation - objective, 0) / (1 + g)
     given_g = (solution.sizes - free) / 2 * np.log1p(g) + spare / 2 * np.log(shrunk)

@@ -4,14 +4,13 @@ import operator
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 
-from parafit.core.polynomial.basis import Basis, blocks
+from parafit.core.features.basis import Basis
 from parafit.core.polynomial.solve import Problem, Solution
 from parafit.core.rows import Block, Rows
-from parafit.core.selection.losses import Losses
 from parafit.core.types import Bools, Floats, Ints
 
 # Dividing by a smaller one minus leverage loses too many digits, so such a row is refitted.
@@ -82,11 +81,12 @@ class _Ridged:
 
 @dataclass(frozen=True)
 class ClosedForm:
+    """For polynomials that have every term up to their order, and the same ridge on each."""
+
     problem: Problem
     n_candidates: int
     groups: list[_Nested | _Ridged]
     weight: float  # of all rows
-    starts: Ints  # (parts,) the rows before each part
     # (3, d) under ridge: just one row is at the bottom, inside or top of a feature's range.
     lone: Bools | None
 
@@ -94,11 +94,11 @@ class ClosedForm:
     def of(
         rows: Rows, weight: float, n_candidates: int, fits: Mapping[int, tuple[Solution, int]]
     ) -> "ClosedForm":
-        """`fits` gives each feasible candidate's solution on all rows, and its order."""
+        """`fits` gives each feasible candidate's solution on all rows, and its place there."""
         unridged: dict[int, int] = {}
         ridged: dict[tuple[int, ...], dict[int, float]] = defaultdict(dict)
-        for candidate, (solution, order) in fits.items():
-            size = int(solution.sizes[order])
+        for candidate, (solution, place) in fits.items():
+            size = int(solution.sizes[place])
             if solution.ridge:
                 ridged[tuple(solution.kept[:size].tolist())][candidate] = solution.ridge
             else:
@@ -112,35 +112,23 @@ class ClosedForm:
             member = (np.arange(len(plain.kept)) < np.array([*unridged.values()])[:, None]).astype(float)
             groups.append(_Nested(list(unridged), plain.kept, plain.inverse, plain.factor[:-1, -1], member))
         lone = rows.reduce(partial(_count_places, problem.basis), operator.add) == 1 if ridged else None
-        return ClosedForm(problem, n_candidates, groups, weight, rows.starts, lone)
+        return ClosedForm(problem, n_candidates, groups, weight, lone)
 
-    def score(self, block: Block) -> tuple[Losses, Ints]:
-        """The losses where the closed form holds, and the other rows' places among all rows."""
-        width = max(len(self.problem.basis.terms), self.n_candidates // 8)
-        losses, unstable = zip(
-            *(self._score(block.take(run)) for run in blocks(len(block), width)), strict=True
-        )
-        return reduce(Losses.merge, losses), self.starts[block.part] + np.flatnonzero(
-            np.concatenate(unstable)
-        )
-
-    def _score(self, block: Block) -> tuple[Losses, Bools]:
+    def __call__(self, block: Block) -> Floats:
+        """(C, n) each row's error when it is left out, or NaN where that takes a refit."""
         basis = self.problem.basis
         shares = (np.ones(1) if block.weights is None else block.weights) / self.weight
-        design, target = basis.evaluate(block.x), block.y - self.problem.offset
-        losses = np.full((self.n_candidates, len(block)), np.nan)
-        unstable = np.zeros(len(block), dtype=bool)
+        terms, target = basis.evaluate(block.x), block.y - self.problem.offset
+        errors = np.full((self.n_candidates, len(block)), np.nan)
+        for group in self.groups:
+            fit, leverage = group.fit_and_leverage(terms, shares)
+            errors[group.candidates] = np.where(
+                1 - leverage >= LEAST_SLACK, (fit - target) / (1 - leverage), np.nan
+            )
         if self.lone is not None:
             # Without such a row the range, or the count of values, changes; and with it the penalty.
-            unstable |= (_places(basis, block.x) & self.lone[:, None]).any(axis=(0, 2))
-        with np.errstate(all="ignore"):
-            for group in self.groups:
-                fit, leverage = group.fit_and_leverage(design, shares)
-                slack = 1 - leverage
-                unstable |= ~(slack.min(axis=0) >= LEAST_SLACK)
-                losses[group.candidates] = ((target - fit) / slack) ** 2
-        stable = ~unstable if unstable.any() else slice(None)
-        return Losses.of_rows(losses[:, stable], np.broadcast_to(shares, len(block))[stable]), unstable
+            errors[:, (_places(basis, block.x) & self.lone[:, None]).any(axis=(0, 2))] = np.nan
+        return errors
 
 
 def _places(basis: Basis, x: Floats) -> Bools:

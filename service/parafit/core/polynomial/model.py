@@ -1,40 +1,52 @@
 """A fitted polynomial: its estimate from a summary, and its predictions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtrit
 
 from parafit.caching import cached_property
-from parafit.core.polynomial.basis import Basis, blocks
+from parafit.core.bands import Bands
+from parafit.core.features.basis import Basis
+from parafit.core.features.profile import Profile
+from parafit.core.linalg.triangle import EPSILON
 from parafit.core.polynomial.criteria import FEWEST_SPARE_ROWS, log_likelihood
-from parafit.core.polynomial.solve import Problem, check_target, solve
-from parafit.core.polynomial.summary import EPSILON, Summary
+from parafit.core.polynomial.design import Design
+from parafit.core.polynomial.noise import PureError, Spread
+from parafit.core.polynomial.solve import check_target, solve
+from parafit.core.polynomial.spec import Spec
+from parafit.core.polynomial.summary import Summary
+from parafit.core.rows import Header, runs
 from parafit.core.types import Floats, Ints
 from parafit.errors import InvalidInputError
+from parafit.notes import Note
 
 
 @dataclass(frozen=True)
-class Spec:
-    order: int
-    ridge: float = 0.0
-    intercept: bool = True
-    bagging: int = 0  # bootstrap samples to average
-    seed: int = 0
+class Regression:
+    """The curve is offset + Σ coefficient × term, over the K kept terms of the basis."""
 
-
-@dataclass(frozen=True)
-class Model:
-    """y = offset + Σ coefficient × term, over the K kept terms of the basis."""
-
-    spec: Spec
-    features: tuple[str, ...]
+    design: Design
     summary: Summary
     kept: Ints  # (K,)
     coefficients: Floats  # (K,)
     corrections: Floats  # (K,) the coefficients' digits beyond double precision, where they are known
     inverse: Floats  # (K, K) U, with the coefficients' covariance σ² U Uᵀ / N
-    mse: float  # on the training rows
+    mse: float  # of the curve, on the training rows
     effective: float  # coefficients, counted by the trace of the hat matrix
+    objective: float = 0.0  # with the penalty; it stands for the variance when a transformed target is undone
+    spread: Spread | None = None
+    pure_error: PureError | None = None
+    notes: Sequence[Note] = ()
+
+    @property
+    def spec(self) -> Spec:
+        return self.design.spec
+
+    @property
+    def header(self) -> Header:
+        return self.design.header
 
     @cached_property
     def basis(self) -> Basis:
@@ -45,67 +57,115 @@ class Model:
         return self.summary.offset if self.spec.intercept else 0.0
 
     @property
+    def work_per_row(self) -> int:
+        """Roughly the numbers computed in predicting one row."""
+        return len(self.basis.terms) + len(self.header.features)
+
+    @property
+    def additive(self) -> bool:
+        """Whether the prediction is a sum of one function of each feature."""
+        mixed = (self.basis.terms.powers[:, 1:] > 0).any()
+        return not (mixed or self.spec.target_transform or self.spec.projection)
+
+    @property
     def degrees_of_freedom(self) -> float:
         return self.summary.n_rows - self.effective
 
-    @property
+    @cached_property
     def noise_sd(self) -> float | None:
-        """None if the curve has used up the rows."""
+        """For a row of average weight. None if the curve has used up the rows."""
         if self.degrees_of_freedom < FEWEST_SPARE_ROWS:
             return None
         return float(self.mse**0.5 * (self.summary.n_rows / self.degrees_of_freedom) ** 0.5)
 
     @property
     def log_likelihood(self) -> float | None:
-        variance = max(self.mse, self.summary.least_variance(self.spec.intercept))
-        return None if self.noise_sd is None else float(log_likelihood(variance, self.summary.n_rows))
+        summary = self.summary
+        variance = max(self.mse, summary.least_variance(self.spec.intercept))
+        total = float(log_likelihood(variance, summary.n_rows)) + summary.n_rows * summary.log_jacobian
+        return total if self.noise_sd is not None and np.isfinite(total) else None
 
     @property
     def reliable_digits(self) -> float:
         """Roughly how many digits of the curve, relative to the target's spread, survive rounding."""
         return float(-np.log10(EPSILON * np.abs(self.inverse).max(initial=1)))
 
-    def design(self, x: Floats) -> Floats:
-        """(K, n) the kept terms at the rows (n, d)."""
-        values = self.basis.evaluate(x)
+    @cached_property
+    def profile(self) -> Profile:
+        """Without an encoder it is read from the linear terms. A feature that has none gets its mid-range."""
+        if self.design.encoder is not None:
+            return self.design.encoder.profile
+        summary, basis = self.summary, self.summary.basis
+        linear = np.flatnonzero(basis.terms.degrees == 1)
+        z, variances = np.zeros(len(basis.low)), np.ones(len(basis.low))
+        z[basis.terms.variables[linear, 0]] = summary.factor[0, linear] / summary.factor[0, 0]
+        variances[basis.terms.variables[linear, 0]] = (summary.factor[1:, linear] ** 2).sum(axis=0)
+        means, variances = basis.low + basis.half * (1 + z), variances * basis.half**2
+        return Profile.complete(summary.n_rows, summary.weight, means, variances, basis.low, basis.high)
+
+    def terms_at(self, x: Floats) -> Floats:
+        """(K, n) the kept terms at the rows (n, F). A gap counts as the mean."""
+        if self.design.encoder is None and (gaps := np.isnan(x)).any():
+            x = np.where(gaps, self.profile.means, x)
+        values = self.basis.evaluate(
+            self.design.variables(x), linear_beyond=self.spec.extrapolation == "linear"
+        )
         return values if len(values) == len(self.kept) else values[self.kept]
 
+    def curve(self, x: Floats) -> Floats:
+        """(n,) on the scale that was fitted. Far outside the training range it may overflow."""
+        curve = np.empty(len(x))
+        for rows in runs(len(x), self.work_per_row):
+            np.matmul(self.coefficients, self.terms_at(x[rows]), out=curve[rows])
+        return self.design.curbed(curve + self.offset, self.summary.highest)
+
     def predict(self, x: Floats) -> Floats:
-        """(n,) the curve. Far outside the training range it may overflow."""
-        mean = np.empty(len(x))
-        for rows in blocks(len(x), len(self.basis.terms)):
-            np.matmul(self.coefficients, self.design(x[rows]), out=mean[rows])
-        return mean + self.offset
+        return self.design.in_units(self.curve(x), self.objective)
 
-    def predict_with_variance(self, x: Floats) -> tuple[Floats, Floats]:
-        """(n,) the curve, and (n,) its variance as a multiple of the noise variance."""
-        mean, variance = np.empty(len(x)), np.empty(len(x))
-        for rows in blocks(len(x), len(self.basis.terms)):
-            design = self.design(x[rows])
-            whitened = self.inverse.T @ design
-            np.matmul(self.coefficients, design, out=mean[rows])
+    def bands(self, x: Floats, level: float, weights: Floats | None = None, replicates: int = 1) -> Bands:
+        """curve ± t σ √(v + r² w̄ / (m w)), where σ² v is the curve's variance and r the spread there."""
+        curve, variance, summary = np.empty(len(x)), np.empty(len(x)), self.summary
+        for rows in runs(len(x), self.work_per_row):
+            terms = self.terms_at(x[rows])
+            whitened = self.inverse.T @ terms
+            np.matmul(self.coefficients, terms, out=curve[rows])
             np.einsum("kn,kn->n", whitened, whitened, out=variance[rows])
-        return mean + self.offset, variance / self.summary.n_rows
+        curve, variance = self.design.curbed(curve + self.offset, summary.highest), variance / summary.n_rows
+        noise = (1.0 if self.spread is None else self.spread(curve) ** 2) / replicates
+        if weights is not None:
+            noise = noise * (summary.weight / summary.n_rows / weights)
+        margin = np.nan
+        if self.noise_sd is not None:
+            margin = -stdtrit(self.degrees_of_freedom, (1 - level) / 2) * self.noise_sd
+        of_row, of_mean, units = (
+            margin * np.sqrt(variance + noise),
+            margin * np.sqrt(variance),
+            self.design.in_units,
+        )
+        mean, mean_lower, mean_upper = (
+            units(y, self.objective) for y in (curve, curve - of_mean, curve + of_mean)
+        )
+        return Bands(mean, units(curve - of_row), units(curve + of_row), mean_lower, mean_upper)
 
 
-def estimate(summary: Summary, spec: Spec, features: tuple[str, ...]) -> Model:
-    """The fit that the summary alone gives: neither refined nor bagged."""
+def estimate(design: Design, summary: Summary) -> Regression:
+    """The fit that a summary in these terms, or in more, gives by itself: neither refined nor bagged."""
     check_target(summary)
-    summary = summary.truncate(spec.order)
-    solution = solve(Problem.of(summary, spec.intercept), spec.ridge)
-    if obstacle := solution.obstacle(spec.order):
+    summary = summary.within(design.terms)
+    solution = solve(design.problem(summary), design.spec.ridge, np.zeros(len(design.terms), int), 1)
+    if obstacle := solution.obstacle(0, design.terms.order):
         raise InvalidInputError("order_not_usable", obstacle)
-    coefficients = solution.coefficients[solution.kept, -1]
-    return Model(
-        spec,
-        features,
+    coefficients = solution.coefficients[solution.kept, 0]
+    return Regression(
+        design,
         summary,
         solution.kept,
         coefficients,
         np.zeros_like(coefficients),
         np.ascontiguousarray(solution.inverse),
-        float(solution.mse[-1]),
-        float(solution.effective[-1]),
+        float(solution.mse[0]),
+        float(solution.effective[0]),
+        float(solution.objective[0]),
     )
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr
 
-from parafit.core.polynomial.basis import Basis, substitute
-from parafit.core.polynomial.model import Model
-from parafit.core.polynomial.summary import EPSILON
+from parafit.core.features.basis import Basis, substitute
+from parafit.core.linalg.triangle import EPSILON
+from parafit.core.polynomial.model import Regression
 from parafit.core.types import Floats, Ints
 
 # Far more digits than the 32 that go in, so cancellation costs none of them; and no overflow.
@@ -33,7 +33,7 @@ class Plain:
     faithful: bool  # evaluating the coefficients in double precision gives the fitted curve
 
 
-def plain_form(model: Model) -> Plain:
+def plain_form(model: Regression) -> Plain:
     """Expands the basis in powers of u = x / reach, where sizes are comparable, then undoes that scaling."""
     basis, kept = model.basis, model.kept
     with localcontext(_ARITHMETIC), np.errstate(all="ignore"):
@@ -45,9 +45,9 @@ def plain_form(model: Model) -> Plain:
         in_u[0] += Decimal(model.offset)
 
         terms = basis.terms
-        units = (_decimals(basis.reach)[terms.features[kept]] ** terms.powers[kept].astype(object)).prod(
-            axis=1
-        )
+        units = (
+            _decimals(np.append(basis.reach, 1.0))[terms.variables[kept]] ** terms.powers[kept].astype(object)
+        ).prod(axis=1)
         coefficients = (in_u / units).astype(float)
         # A coefficient that overflows or underflows is lost altogether.
         lost = ~np.isfinite(coefficients) | (np.abs(coefficients) < np.finfo(float).tiny)
@@ -70,9 +70,11 @@ def plain_form(model: Model) -> Plain:
 
 def _expansion(basis: Basis, kept: Ints) -> tuple[Ints, Ints, Decimals]:
     """A sparse (K, K) matrix as (row, column, entry): the coefficient of a power of u in a term."""
-    terms, side = basis.terms, basis.order + 1
+    terms, side = basis.terms, basis.terms.order + 1
     divisor = _decimals(basis.divisor)
     slope, shift = _decimals(basis.reach) / divisor, -_decimals(basis.low) / divisor - 1
+    if not terms.order:
+        return kept, kept, _decimals(np.ones(1))
     table = substitute(slope, shift, np.eye(side, k=1, dtype=object)).ravel()
 
     term, power, lower = terms.divisors

@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from parafit.core.polynomial.basis import Basis
-from parafit.core.polynomial.summary import EPSILON, Summary
-from parafit.core.polynomial.terms import Terms
-from parafit.core.types import Floats, Ints
+from parafit.core.features.basis import Basis
+from parafit.core.features.terms import Terms
+from parafit.core.linalg.triangle import EPSILON
+from parafit.core.polynomial.summary import Summary
+from parafit.core.types import Bools, Floats, Ints
 
 # Terms lie in [-1, 1]. A combination of them with coefficients of unit length is zero but for rounding
 # if its root mean square over the rows is below this.
@@ -15,36 +16,37 @@ TOLERANCE = 1e-12
 
 def tolerance(basis: Basis) -> float:
     """A feature far from zero was rounded coarsely, which must not hide that it repeats another."""
-    if len(basis.low) == 1 or not basis.intercept:
+    if len(basis.low) <= 1 or not basis.intercept:
         return TOLERANCE
     with np.errstate(over="ignore"):
         rounding = 16 * EPSILON * float((basis.reach / basis.divisor).max())
     return min(max(rounding, TOLERANCE), 1e-7)
 
 
-def distinct_terms(summary: Summary, basis: Basis) -> Ints:
-    """The terms with no constant feature, and no square of a two-valued one. Even ridge drops the rest."""
+def distinct_terms(summary: Summary, basis: Basis) -> Bools:
+    """The terms with no constant variable, and no square of a two-valued one. Even ridge drops the rest."""
     terms = basis.terms
-    highest = np.where(basis.half > 0, basis.order, 0)
-    if basis.order > 1:
-        # T_2 is 1 at both ends of the range, and nowhere else.
-        difference: Floats = summary.factor[:, terms.squares] - summary.factor[:, :1]
-        two_valued = np.abs(difference).max(axis=0) <= TOLERANCE
-        if not basis.intercept:
-            two_valued &= (basis.low == 0) | (basis.high == 0)  # the origin counts as a value
-        highest = np.where(two_valued, np.minimum(highest, 1), highest)
-    usable = np.flatnonzero((terms.powers <= highest[terms.features]).all(axis=1))
-    return usable if basis.intercept else usable[1:]
+    highest = np.where(basis.half > 0, terms.order, 0)
+    squares = np.flatnonzero((terms.degrees == 2) & (terms.powers[:, 0] == 2))
+    # T_2 is 1 at both ends of the range, and nowhere else.
+    at_ends = np.abs(summary.factor[:, squares] - summary.factor[:, :1]).max(axis=0) <= TOLERANCE
+    two_valued = terms.variables[squares[at_ends], 0]
+    if not basis.intercept:  # the origin counts as a value
+        two_valued = two_valued[(basis.low[two_valued] == 0) | (basis.high[two_valued] == 0)]
+    highest[two_valued] = np.minimum(highest[two_valued], 1)
+    usable = np.ones(len(terms), bool)
+    if terms.order:
+        usable = (terms.powers <= highest[terms.variables]).all(axis=1)
+    usable[0] = basis.intercept
+    return usable
 
 
-def invert(upper: Floats, tolerance: float) -> Floats | None:
-    """The inverse of a triangular factor, or None if some column repeats earlier ones."""
+def is_independent(upper: Floats, tolerance: float) -> bool:
+    """Whether no column of a triangular factor repeats earlier ones."""
     if not upper.size:
-        return upper
+        return True
     inverse, singular = lapack.dtrtri(upper)
-    if singular or not np.einsum("ij,ij->j", inverse, inverse).max() * tolerance**2 < 1:
-        return None
-    return np.asarray(inverse)
+    return not singular and bool(np.einsum("ij,ij->j", inverse, inverse).max() * tolerance**2 < 1)
 
 
 def independent_columns(upper: Floats, candidates: Ints, terms: Terms, tolerance: float) -> list[int]:

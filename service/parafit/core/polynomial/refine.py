@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from parafit.core.polynomial.double_double import Wide
-from parafit.core.polynomial.model import Model
+from parafit.core.polynomial.model import Regression
 from parafit.core.rows import Block
 from parafit.core.types import Floats
 
@@ -14,16 +14,16 @@ MOST_ROWS = 10_000
 MOST_CELLS = 1 << 18
 
 
-def is_cheap(model: Model) -> bool:
+def is_cheap(model: Regression) -> bool:
     n_rows = model.summary.n_rows
-    return n_rows <= MOST_ROWS and n_rows * len(model.basis.terms) <= MOST_CELLS
+    return len(model.basis.low) > 0 and n_rows <= MOST_ROWS and n_rows * len(model.basis.terms) <= MOST_CELLS
 
 
-def refine(model: Model, block: Block) -> Model:
+def refine(model: Regression, block: Block) -> Regression:
     """A Newton step on all the rows of a fit without ridge, with residual and gradient in 32 digits."""
-    design = _design(model, block.x)
+    design = _design(model, model.design.variables(block.x))
     fitted = (design * Wide.of(model.coefficients[:, None])).sum(axis=0)
-    residuals = Wide.sum_of(block.y, -model.offset) - fitted
+    residuals = Wide.sum_of(model.design.target(block.y), -model.offset) - fitted
     if block.weights is None:
         weights, weighted = np.ones(len(block)), residuals
     else:
@@ -40,29 +40,29 @@ def refine(model: Model, block: Block) -> Model:
     return replace(model, coefficients=coefficients.high, corrections=coefficients.low, mse=mse)
 
 
-def _design(model: Model, x: Floats) -> Wide:
-    """(K, n) `model.design`, in 32 digits."""
+def _design(model: Regression, x: Floats) -> Wide:
+    """(K, n) `model.terms_at`, in 32 digits."""
     basis = model.basis
-    features, powers = basis.terms.features[model.kept], basis.terms.powers[model.kept]
-    chebyshev = Wide.of(np.ones((basis.order + 1, *x.T.shape)))
-    if basis.order:
-        half = np.where(basis.half > 0, basis.half, 1.0)  # no kept term has a constant feature
+    variables, powers = basis.terms.variables[model.kept], basis.terms.powers[model.kept]
+    chebyshev = Wide.of(np.ones((basis.terms.order + 1, *x.T.shape)))
+    if basis.terms.order:
+        half = np.where(basis.half > 0, basis.half, 1.0)  # no kept term has a constant variable
         chebyshev[1] = Wide.sum_of(x.T, -basis.low[:, None]) / half[:, None] - chebyshev[0]
     known = 1
-    while known < basis.order:
+    while known < basis.terms.order:
         # T_{k+i} = 2 T_k T_i - T_{k-i} doubles the degree in one step.
-        new = min(known, basis.order - known)
+        new = min(known, basis.terms.order - known)
         mirrored = chebyshev[known - new : known][::-1]
         chebyshev[known + 1 : known + new + 1] = (
             chebyshev[known].doubled() * chebyshev[1 : new + 1] - mirrored
         )
         known += new
 
-    first = features[:, 0]
+    first = variables[:, 0]
     if basis.intercept:
         design = chebyshev[powers[:, 0], first]
     else:
         design = (Wide.of(x.T) / basis.reach[:, None])[first] * chebyshev[powers[:, 0] - 1, first]
     for slot in range(1, powers.shape[1]):
-        design = design * chebyshev[powers[:, slot], features[:, slot]]
+        design = design * chebyshev[powers[:, slot], variables[:, slot]]
     return design

@@ -1,16 +1,22 @@
-"""Least squares for every order at once: a lower order is a leading block of the same factor."""
+"""Least squares for nested polynomials at once: a smaller one is a leading block of the same factor."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
 
 from parafit.caching import cached_property
+from parafit.core.features.basis import Basis
+from parafit.core.linalg.triangle import cholesky, triangle, with_diagonal
 from parafit.core.polynomial import rank
-from parafit.core.polynomial.basis import Basis
-from parafit.core.polynomial.summary import LARGEST, PANEL, Summary, triangle
-from parafit.core.types import Floats, Ints
+from parafit.core.polynomial.spec import AMPLE_RIDGE
+from parafit.core.polynomial.summary import LARGEST, Summary
+from parafit.core.types import Bools, Floats, Ints
 from parafit.errors import InvalidInputError
+
+# Up to so many, reflections cost no more than factoring the inner products, and keep every digit.
+_FEW_TERMS = 30
 
 
 @dataclass(frozen=True)
@@ -20,43 +26,51 @@ class Problem:
     basis: Basis
     offset: float  # taken from y
     factor: Floats  # (m, P + 1), whose columns have the same inner products as [basis | y - offset]
-    distinct: Ints  # the terms that are not plain repeats
+    penalties: Floats  # (P,) each term's share of the ridge
+    distinct: Bools  # (P,) the terms that are not plain repeats
+    contrasts: Bools  # (P,) those without a category's reference level, which only ridge can tell apart
 
     @staticmethod
-    def of(summary: Summary, intercept: bool) -> "Problem":
-        basis, offset, factor = summary.basis, summary.offset, summary.factor
+    def of(
+        summary: Summary, intercept: bool, penalties: Floats, references: Sequence[int] | Ints
+    ) -> "Problem":
+        basis, offset, factor, terms = summary.basis, summary.offset, summary.factor, summary.basis.terms
         if not intercept:
             basis, offset = basis.through_origin(), 0.0
             (change,) = basis.in_terms_of(summary.basis)
             factor = np.column_stack([factor[:, :-1] @ change, summary.target(offset)])
-        return Problem(basis, offset, factor, rank.distinct_terms(summary, basis))
+        contrasts = np.ones(len(terms), bool)
+        if len(references):
+            contrasts = ~(np.isin(terms.variables, references) & (terms.powers > 0)).any(axis=1)
+        return Problem(basis, offset, factor, penalties, rank.distinct_terms(summary, basis), contrasts)
 
     @cached_property
-    def reduced(self) -> Floats:
-        """The triangular factor of the distinct terms and y."""
-        if len(self.distinct) == len(self.basis.terms):
-            return self.factor
-        return triangle(self.factor[:, np.append(self.distinct, -1)])
+    def products(self) -> Floats:
+        return self.factor.T @ self.factor
 
 
 @dataclass(frozen=True)
 class Solution:
-    """The minimisers of mean squared error + ridge × Σ non-constant coefficients², one per order."""
+    """The minimisers of mean squared error + ridge × Σ penalty × coefficient², for N nested sets of terms."""
 
     problem: Problem
     ridge: float
-    kept: Ints  # (K,) the terms that are fitted
+    kept: Ints  # (K,) the terms that are fitted, set by set
+    sizes: Ints  # (N,) how many of them each polynomial has
     factor: Floats  # (K + 1, K + 1) R of the kept terms and y, with the penalty's rows stacked under them
-    inverse: Floats  # (K, K) of its leading block
 
     @cached_property
-    def sizes(self) -> Ints:
-        """(orders,) how many coefficients each order has."""
-        return np.searchsorted(self.kept, self.problem.basis.terms.sizes)
+    def penalties(self) -> Floats:
+        return self.ridge * self.problem.penalties[self.kept]
+
+    @cached_property
+    def inverse(self) -> Floats:
+        """(K, K) of the factor's leading block."""
+        return np.asarray(lapack.dtrtri(self.factor[:-1, :-1])[0]) if len(self.kept) else np.zeros((0, 0))
 
     @cached_property
     def coefficients(self) -> Floats:
-        """(P, orders), zero for the terms that an order lacks."""
+        """(P, N), zero for the terms that a polynomial lacks."""
         result = np.zeros((len(self.problem.basis.terms), len(self.sizes)))
         if len(self.kept):
             rotated = self.factor[:-1, -1:] * (np.arange(len(self.kept))[:, None] < self.sizes)
@@ -65,12 +79,12 @@ class Solution:
 
     @cached_property
     def objective(self) -> Floats:
-        """(orders,) the minimum itself. It never rises with the order."""
+        """(N,) the minimum itself. It never rises with more terms."""
         return np.asarray(np.cumsum(self.factor[::-1, -1] ** 2)[::-1][self.sizes])
 
     @cached_property
     def mse(self) -> Floats:
-        """(orders,) on the training rows."""
+        """(N,) on the training rows."""
         if not self.ridge:
             return self.objective
         residuals = self.problem.factor[:, :-1] @ self.coefficients - self.problem.factor[:, -1:]
@@ -78,55 +92,49 @@ class Solution:
 
     @cached_property
     def effective(self) -> Floats:
-        """(orders,) the trace of the hat matrix: the coefficients, less what ridge takes from them."""
+        """(N,) the trace of the hat matrix: the coefficients, less what ridge takes from them."""
         if not self.ridge:
             return self.sizes.astype(float)
-        free = int(self.problem.basis.intercept)
-        taken = self.ridge * (self.inverse[free:] ** 2).sum(axis=0)
-        return self.by_order(np.maximum(1 - taken, 0))
+        return self.totals(np.maximum(1 - self.penalties @ self.inverse**2, 0))
 
-    def by_order(self, values: Floats) -> Floats:
-        """(orders,) sums of (K,) values over each order's terms."""
+    def totals(self, values: Floats) -> Floats:
+        """(N,) sums of (K,) values over each polynomial's terms."""
         return np.asarray(np.cumulative_sum(values, include_initial=True)[self.sizes])
 
-    def obstacle(self, order: int) -> str | None:
-        """Why this order cannot be fitted."""
-        size = self.sizes[order]
+    def obstacle(self, place: int, order: int) -> str | None:
+        """Why the polynomial at this place, whose terms go up to this degree, cannot be fitted."""
+        size = self.sizes[place]
         if not size:
             return "Without an intercept there is no term to fit. Use order 1 or more, and a nonzero feature."
-        if self.ridge or not order or size > self.sizes[order - 1]:
+        if self.ridge or (usable := self.problem.basis.terms.degrees[self.kept[:size]].max()) >= order:
             return None
-        usable = int(np.searchsorted(self.sizes, size))
         return (
             f"Order {order} adds no term that the rows can tell from lower ones: x has too few distinct "
             f"values, or far outlying ones. The highest usable order is {usable}. Use that, or add ridge."
         )
 
 
-def solve(problem: Problem, ridge: float) -> Solution:
-    kept, factor = problem.distinct, problem.reduced
-    factor = _penalise(factor, ridge, problem.basis.intercept) if ridge else _square(factor)
-    tolerance = rank.tolerance(problem.basis)
-    inverse = rank.invert(factor[:-1, :-1], tolerance)
-    if inverse is None:
-        columns = rank.independent_columns(factor[:-1, :-1], kept, problem.basis.terms, tolerance)
-        kept, factor = kept[columns], triangle(factor[:, [*columns, -1]])
-        inverse = rank.invert(factor[:-1, :-1], 0.0)
-        assert inverse is not None
-    return Solution(problem, ridge, kept, factor, inverse)
+def solve(problem: Problem, ridge: float, joins: Ints, n_sets: int) -> Solution:
+    """`joins` (P,) has the first of the nested sets that each term is in, or `n_sets` if it is in none."""
+    wanted = problem.distinct & (joins < n_sets) & (problem.contrasts | bool(ridge))
+    kept = np.flatnonzero(wanted)[np.argsort(joins[wanted], kind="stable")]
+    columns, added = np.append(kept, -1), np.append(ridge * problem.penalties[kept], 0)
+    if ridge >= AMPLE_RIDGE and len(kept) > _FEW_TERMS:
+        factor = cholesky(problem.products.take(columns, axis=0).take(columns, axis=1), added)
+    else:
+        whole = problem.basis.intercept and np.array_equal(kept, np.arange(len(joins)))
+        factor = problem.factor if whole else triangle(problem.factor[:, columns])
+        factor = with_diagonal(factor, np.sqrt(added)) if ridge else _square(factor)
+        tolerance = rank.tolerance(problem.basis)
+        if not rank.is_independent(factor[:-1, :-1], tolerance):
+            independent = rank.independent_columns(factor[:-1, :-1], kept, problem.basis.terms, tolerance)
+            kept, factor = kept[independent], triangle(factor[:, [*independent, -1]])
+    return Solution(problem, ridge, kept, np.searchsorted(joins[kept], np.arange(n_sets), "right"), factor)
 
 
 def _square(factor: Floats) -> Floats:
     height, width = factor.shape
     return factor if height == width else np.vstack([factor, np.zeros((width - height, width))])
-
-
-def _penalise(factor: Floats, ridge: float, intercept: bool) -> Floats:
-    """R of the factor stacked with √ridge on the diagonal of every non-constant term."""
-    height, width = factor.shape
-    diagonal = np.zeros(width)
-    diagonal[int(intercept) : -1] = ridge**0.5
-    return np.asarray(lapack.dtpqrt(height, min(width, PANEL), np.diag(diagonal), factor)[0])
 
 
 def check_target(summary: Summary) -> None:

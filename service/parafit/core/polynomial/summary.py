@@ -1,25 +1,21 @@
 """All that least squares needs to know about some rows, in a form that merges."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
-from itertools import pairwise
 
 import numpy as np
-from scipy.linalg import lapack
 
-from parafit.core.polynomial.basis import Basis, blocks
-from parafit.core.rows import Block, Rows
-from parafit.core.selection.folds import Folds, cell_by_cell
-from parafit.core.types import Bools, Floats
+from parafit.core.features.basis import Basis
+from parafit.core.features.encoder import Recoding
+from parafit.core.features.terms import Terms
+from parafit.core.linalg.triangle import EPSILON, cholesky, triangle
+from parafit.core.rows import tall_runs
+from parafit.core.types import Floats
 from parafit.errors import InvalidInputError
 
 # Squares of numbers up to this size, and sums of them, are still doubles.
 LARGEST = 1e150
-# Columns that LAPACK reflects at a time.
-PANEL = 32
 # Residuals below this share of the target's spread are rounding.
 EXACT = 1e-12
-EPSILON = float(np.finfo(float).eps)
 
 
 @dataclass(frozen=True)
@@ -31,6 +27,8 @@ class Summary:
     factor: Floats  # (min(n, P + 1), P + 1) upper triangular
     n_rows: int
     weight: float  # the raw total
+    highest: float = 0.0  # of y
+    log_jacobian: float = 0.0  # the weighted mean of log dy/dt, where y is a transform of the target t
 
     def target(self, offset: float) -> Floats:
         """The factor's last column, had `offset` been taken from y instead."""
@@ -46,33 +44,58 @@ class Summary:
         rounding = EXACT * self.variation(intercept) ** 0.5 + EPSILON * abs(self.offset)
         return float(max(rounding**2, np.finfo(float).tiny))
 
-    def truncate(self, order: int) -> "Summary":
-        """The summary of the same rows at a lower order."""
-        if order == self.basis.order:
+    def within(self, terms: Terms) -> "Summary":
+        """The summary of the same rows in some of the terms."""
+        if len(terms) == len(self.basis.terms):
             return self
-        columns = [*range(self.basis.terms.sizes[order]), -1]
-        return replace(self, basis=replace(self.basis, order=order), factor=triangle(self.factor[:, columns]))
+        columns = np.append(self.basis.terms.places_of(terms), -1)
+        return replace(self, basis=replace(self.basis, terms=terms), factor=triangle(self.factor[:, columns]))
+
+    def recoded(self, recoding: Recoding, terms: Terms, ranges: Floats) -> "Summary":
+        """Of the same rows under a new encoder, which has these terms and ranges.
+
+        Where the fill of x moves from a to b, T(x) × rest gains (T(b) - T(a)) × x's gap indicator × rest.
+        """
+        places, old = recoding.places.tolist(), self.basis
+        low, high = ranges.copy()
+        low[places], high[places] = old.low, old.high
+        factor = np.zeros((len(self.factor), len(terms) + 1))
+        moved = [terms.index[tuple(sorted(places[j] for j in term))] for term in old.terms.monomials]
+        factor[:, [*moved, -1]] = self.factor
+        # The new fills must lie in the range first.
+        wider = Basis(np.minimum(low, ranges[0]), np.maximum(high, ranges[1]), terms)
+        (change,) = wider.in_terms_of(Basis(low, high, terms))
+        factor[:, :-1] = factor[:, :-1] @ change
+        for j, gap, *fills in zip(
+            recoding.numbers, recoding.gaps, recoding.old_fills, recoding.new_fills, strict=True
+        ):
+            z = (np.array(fills) - wider.low[j]) / wider.divisor[j] - 1
+            before, after = np.polynomial.chebyshev.chebvander(z, terms.order)
+            for term, monomial in enumerate(terms.monomials):
+                if power := monomial.count(j):
+                    lacking = terms.index[tuple(sorted([gap, *(v for v in monomial if v != j)]))]
+                    factor[:, term] += (after[power] - before[power]) * factor[:, lacking]
+        return replace(self, basis=wider, factor=triangle(factor))
 
 
-def triangle(matrix: Floats) -> Floats:
-    """R of the QR factorisation. A column-major matrix is overwritten."""
-    # Unlike geqrt, it releases the GIL, and is quick on few columns.
-    reflected: Floats = lapack.dgeqrf(matrix, lwork=2 * PANEL * matrix.shape[1], overwrite_a=True)[0]
-    top = reflected[: min(matrix.shape)]
-    return np.where(_on_or_above_diagonal(*top.shape), top, 0)
+def summarise(
+    x: Floats,
+    y: Floats,
+    weights: Floats | None,
+    terms: Terms,
+    ranges: Floats | None = None,
+    rough: bool = False,
+) -> Summary:
+    """One pass over at least one row of variables (n, v). The basis spans them, and any `ranges` (2, v).
 
-
-@lru_cache(8)
-def _on_or_above_diagonal(height: int, width: int) -> Bools:
-    return ~np.tri(height, width, -1, bool)
-
-
-def summarise(x: Floats, y: Floats, weights: Floats | None, order: int) -> Summary:
-    """One pass over at least one row, x being (n, d)."""
+    A `rough` factor comes from inner products, several times sooner. It serves only under enough ridge.
+    """
     x = np.asfortranarray(x)
-    basis = Basis(x.min(axis=0), x.max(axis=0), order)
-    least, most = float(y.min()), float(y.max())
-    _check_magnitude("A feature", max(-basis.low.min(), basis.high.max()))
+    low, high = x.min(axis=0), x.max(axis=0)
+    if ranges is not None:
+        low, high = np.minimum(low, ranges[0]), np.maximum(high, ranges[1])
+    basis, least, most = Basis(low, high, terms), float(y.min()), float(y.max())
+    _check_magnitude("A feature", max(-low.min(initial=0), high.max(initial=0)))
     _check_magnitude("The target", max(-least, most))
     if weights is None:
         weight, mean = float(len(y)), float(y.sum()) / len(y)
@@ -82,19 +105,24 @@ def summarise(x: Floats, y: Floats, weights: Floats | None, order: int) -> Summa
         mean = float((weights / weight) @ y)
     offset = min(max(mean, least), most)  # exact for a constant target
 
-    width = len(basis.terms) + 1
-    factor = np.empty((0, width))
-    for rows in blocks(len(y), width):
-        # The transpose of [R so far; this block], so that LAPACK gets its columns without a copy.
+    width = len(terms) + 1
+    factor, products = np.empty((0, width)), np.zeros((width, width) if rough else 0)
+    for rows in tall_runs(len(y), width):
+        # The transpose of [R so far; this run], so that LAPACK gets its columns without a copy.
         stacked = np.empty((width, len(factor) + rows.stop - rows.start))
         stacked[:, : len(factor)] = factor.T
-        block = stacked[:, len(factor) :]
-        basis.evaluate(x[rows], out=block[:-1])
-        np.subtract(y[rows], offset, out=block[-1])
+        run = stacked[:, len(factor) :]
+        basis.evaluate(x[rows], out=run[:-1])
+        np.subtract(y[rows], offset, out=run[-1])
         if weights is not None:
-            block *= np.sqrt(weights[rows] / weight)
-        factor = triangle(stacked.T)
-    return Summary(basis, offset, factor / weight**0.5 if weights is None else factor, len(y), weight)
+            run *= np.sqrt(weights[rows] / weight)
+        if rough:
+            products += run @ run.T
+        else:
+            factor = triangle(stacked.T)
+    if rough:
+        factor = cholesky(products)
+    return Summary(basis, offset, factor / weight**0.5 if weights is None else factor, len(y), weight, most)
 
 
 def _check_magnitude(what: str, largest: float) -> None:
@@ -105,46 +133,25 @@ def _check_magnitude(what: str, largest: float) -> None:
 
 def merge(*summaries: Summary) -> Summary:
     """The summary of all their rows: change each to the basis of the joint range, stack, and factor again."""
-    first = summaries[0]
-    bases = [summary.basis for summary in summaries]
-    low, high = np.minimum.reduce([b.low for b in bases]), np.maximum.reduce([b.high for b in bases])
-    basis = Basis(low, high, first.basis.order)
+    first, bases = summaries[0], [summary.basis for summary in summaries]
+    lows, highs = np.array([b.low for b in bases]), np.array([b.high for b in bases])
+    basis = Basis(lows.min(axis=0), highs.max(axis=0), first.basis.terms)
     weight = sum(summary.weight for summary in summaries)
+    shares = [summary.weight / weight for summary in summaries]
     heaviest = max(summaries, key=lambda summary: summary.weight).offset
-    offset = heaviest + sum((summary.offset - heaviest) * (summary.weight / weight) for summary in summaries)
+    offset = heaviest + sum(
+        (each.offset - heaviest) * share for each, share in zip(summaries, shares, strict=True)
+    )
 
     stacked = np.empty((sum(len(summary.factor) for summary in summaries), first.factor.shape[1]), order="F")
-    at = 0
-    for summary, change in zip(summaries, basis.in_terms_of(*bases), strict=True):
+    alike = (lows == basis.low).all() and (highs == basis.high).all()
+    changes = [None] * len(bases) if alike else basis.in_terms_of(*bases)
+    at, log_jacobian = 0, 0.0
+    for summary, share, change in zip(summaries, shares, changes, strict=True):
         rows = stacked[at : at + len(summary.factor)]
-        rows[:, :-1] = summary.factor[:, :-1] @ change
+        rows[:, :-1] = summary.factor[:, :-1] if change is None else summary.factor[:, :-1] @ change
         rows[:, -1] = summary.target(offset)
-        rows *= (summary.weight / weight) ** 0.5
-        at += len(rows)
-    return Summary(basis, offset, triangle(stacked), sum(summary.n_rows for summary in summaries), weight)
-
-
-def summarise_rows(rows: Rows, order: int) -> Summary:
-    return rows.reduce(partial(_summarise_block, order), merge)
-
-
-def _summarise_block(order: int, block: Block) -> Summary:
-    return summarise(block.x, block.y, block.weights, order)
-
-
-def summarise_cells(rows: Rows, folds: Folds, order: int) -> list[Summary | None]:
-    """One pass gives the summary of each cell of the folds, or None where it is empty."""
-    return rows.reduce(partial(_summarise_by_cell, folds, order), cell_by_cell(merge))
-
-
-def _summarise_by_cell(folds: Folds, order: int, block: Block) -> list[Summary | None]:
-    # Small integers sort in linear time.
-    cells = folds.assign(block).astype(np.min_scalar_type(folds.n_cells))
-    by_cell = np.argsort(cells, kind="stable")
-    bounds = np.searchsorted(cells.take(by_cell), np.arange(folds.n_cells + 1, dtype=cells.dtype))
-    x, y = block.x.T.take(by_cell, axis=1).T, block.y.take(by_cell)
-    grouped = Block(x, y, None if block.weights is None else block.weights.take(by_cell))
-    return [
-        _summarise_block(order, grouped.take(slice(start, stop))) if start < stop else None
-        for start, stop in pairwise(bounds.tolist())
-    ]
+        rows *= share**0.5
+        at, log_jacobian = at + len(rows), log_jacobian + share * summary.log_jacobian
+    n_rows, highest = sum(each.n_rows for each in summaries), max(each.highest for each in summaries)
+    return Summary(basis, offset, triangle(stacked), n_rows, weight, highest, log_jacobian)

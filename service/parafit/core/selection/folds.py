@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import TypeVar
 
+import numpy as np
+
 from parafit.core.rows import Block
-from parafit.core.types import Ints
+from parafit.core.types import Bools, Ints
 
 Summary = TypeVar("Summary")
 Merge = Callable[[Summary, Summary], Summary]
@@ -26,6 +28,11 @@ class Folds:
     @property
     def n_cells(self) -> int:
         return self.n_folds + 1
+
+    def trains(self, fold: int) -> Bools:
+        """(cells,) whether each is among the fold's training rows."""
+        cells = np.arange(self.n_cells)
+        return (cells < fold) | (cells == self.n_folds) if self.forward else cells != fold
 
     def training_sets(self, cells: Sequence[Summary | None], merge: Merge[Summary]) -> Iterator[Summary]:
         """The summary that each fold trains on, in about 3 merges per fold.

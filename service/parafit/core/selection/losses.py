@@ -35,6 +35,17 @@ class Losses:
             moments = np.stack([np.full(len(losses), squared.sum()), losses @ squared, second])
             return Losses(n, float(w.sum()), losses @ w, moments, losses if n <= MOST_ROWS_KEPT else None)
 
+    @staticmethod
+    @np.errstate(all="ignore")
+    def of_errors(errors: Floats, squared: bool, weights: Floats, by_row: bool) -> "Losses":
+        """From each row's error, (C, n). Unless `by_row`, only the totals are kept."""
+        losses = errors * errors if squared else errors
+        return (
+            Losses.of_rows(losses, weights)
+            if by_row
+            else Losses(len(weights), float(weights.sum()), losses @ weights)
+        )
+
     def merge(self, other: "Losses") -> "Losses":
         n = self.n_rows + other.n_rows
         moments = by_row = None

@@ -7,16 +7,19 @@ parts. So every source of the same rows, on one machine or many, gets the same f
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parafit.core.rows import Block, Rows
 from parafit.core.selection.folds import Folds
-from parafit.core.types import Bools, Ints
+from parafit.core.types import Bools, Floats, Ints
 from parafit.errors import InvalidInputError, quote_all
 from parafit.notes import Note, count
 
 DEFAULT_FOLDS = 5
+_MOST_VALUE_FOLDS = 10
 # A class with more rows than this goes through its shuffled deck again, which bounds the memory.
 _DECK_ROWS = 1 << 16
 
@@ -33,7 +36,7 @@ class Plan:
 
 
 def k_fold(rows: Rows, folds: int | None = None, repeats: int = 1, seed: int = 0) -> Plan:
-    """Shuffled and stratified. Cards are dealt on from class to class, so the folds' sizes balance too."""
+    """Shuffled and stratified. Each class starts at the fold after the last one's end, so sizes balance."""
     units = _units(rows)
     k = units.fold_count(folds)
     starts = np.cumsum(units.free) - units.free
@@ -66,11 +69,48 @@ def leave_one_out(rows: Rows) -> Plan:
     return Plan([Folds(n_units, partial(_by_group, cells))], units.notes)
 
 
-def time_ordered(rows: Rows, folds: int | None = None) -> Plan:
-    """Consecutive runs of rows. The first only trains; each later one is judged by those before it."""
-    k = _fold_count(folds, rows.n_rows - 1, "row")
-    assign = partial(_by_time, rows.starts, rows.n_rows, k)
+def time_ordered(rows: Rows, folds: int | None = None, times: Floats | None = None) -> Plan:
+    """Consecutive spans of time. The first only trains; each later one is judged by those before it.
+
+    `times` has one for each row of the user's table, and otherwise the rows are in order. Rows of one time
+    stay together, and those with none always train.
+    """
+    if times is None:
+        k = _fold_count(folds, rows.n_rows - 1, "row")
+        assign = partial(_by_time, rows.starts, rows.n_rows, k)
+    else:
+        times = np.nan_to_num(times, nan=-np.inf)
+        used = np.sort(np.concatenate(list(rows.map(partial(_by_position, times, rows.starts)))))
+        distinct = np.unique(used)
+        k = _fold_count(folds, len(distinct) - 1, "time")
+        firsts = np.unique(used[-(-np.arange(1, k + 1) * len(used) // (k + 1))])
+        if len(firsts) < k or firsts[0] == used[0]:  # a few times hold most of the rows
+            firsts = distinct[-(-np.arange(1, k + 1) * len(distinct) // (k + 1))]
+        cells = (np.searchsorted(firsts, times, side="right") - 1) % (k + 1)
+        assign = partial(_by_position, cells, rows.starts)
     return _with_coverage(rows, Folds(k, assign, forward=True), _cell_counts(rows, assign, k + 1))
+
+
+def by_value(rows: Rows, values: Floats, folds: int | None, repeats: int, seed: int) -> Plan:
+    """For one feature that takes these few ascending values: each is judged by a fit that has not seen it.
+
+    The two ends always train, so that the curve is judged between its rows and not beyond them.
+    """
+    inner = len(values) - 2
+    k, rng = (
+        _fold_count(folds, inner, "value") if folds else min(inner, _MOST_VALUE_FOLDS),
+        np.random.default_rng(seed),
+    )
+    # Neighbours go to different folds, which keeps the gaps that a fit must bridge narrow.
+    deals = [np.concatenate([rng.permutation(k) for _ in range(0, inner, k)])[:inner] for _ in range(repeats)]
+    return Plan([Folds(k, partial(_by_value, values, np.pad(deal, 1, constant_values=k))) for deal in deals])
+
+
+def coarsened(folds: Folds, k: int) -> Folds:
+    """The same folds, joined into k."""
+    held = np.arange(folds.n_folds)
+    cells = np.append(held * k // folds.n_folds if folds.forward else held % k, k)
+    return Folds(k, partial(_renumbered, cells, folds.assign), folds.forward)
 
 
 def given(rows: Rows, assignment: Ints) -> Plan:
@@ -217,5 +257,13 @@ def _by_time(starts: Ints, n_rows: int, k: int, block: Block) -> Ints:
     return np.asarray((run - 1) % (k + 1))
 
 
-def _by_position(cells: Ints, starts: Ints, block: Block) -> Ints:
+def _by_value(values: Floats, cells: Ints, block: Block) -> Ints:
+    return cells.take(np.searchsorted(values, block.x[:, 0]), mode="clip")
+
+
+def _renumbered(cells: Ints, assign: Callable[[Block], Ints], block: Block) -> Ints:
+    return cells[assign(block)]
+
+
+def _by_position(cells: NDArray[Any], starts: Ints, block: Block) -> NDArray[Any]:
     return cells[starts[block.part] + np.arange(len(block)) if block.positions is None else block.positions]

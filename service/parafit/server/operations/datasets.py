@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, fields
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from parafit.errors import ConflictError
+from parafit.modelling import workspace as modelling
 from parafit.notes import Note
 from parafit.schemas.datasets import Dataset, DatasetPage, RegisterRequest, UploadOptions
 from parafit.server.operations.context import Context
@@ -74,8 +76,7 @@ def list_page(
     return DatasetPage(items=list(map(_reply, records)), next=following)
 
 
-def open_table(context: Context, reference: str) -> Table:
-    record = context.store.datasets.get(reference)
+def _table_of(context: Context, record: Record) -> Table:
     document = record.document
     if document["format_version"] > FORMAT_VERSION:
         raise ConflictError("newer_format", "A newer Parafit stored this data set. Upgrade this server.")
@@ -93,10 +94,19 @@ def open_table(context: Context, reference: str) -> Table:
     return ParquetTable(place.filesystem, document["folder"], files, columns, conversions)
 
 
-def conventions_of(context: Context, dataset_id: str | None) -> Conventions | None:
-    """How a data set's cells were read. Rows sent as JSON follow none."""
-    document = context.store.datasets.get(dataset_id).document if dataset_id else {}
-    return Conventions(**document["conventions"]) if "conventions" in document else None
+def workspace_of(context: Context) -> modelling.Workspace:
+    return modelling.Workspace(
+        partial(_open_dataset, context), context.limits, context.cluster, context.report
+    )
+
+
+def _open_dataset(context: Context, reference: str) -> modelling.Dataset:
+    record = context.store.datasets.get(reference)
+    document = record.document
+    conventions = Conventions(**document["conventions"]) if "conventions" in document else None
+    # A doubtful code that was kept must never be fitted in silence.
+    notes = [Note(**note) for note in document["notes"] if note["code"] == "extreme_value"]
+    return modelling.Dataset(_table_of(context, record), record.id, conventions, notes)
 
 
 def _document(typed: Typed, files: list[DataFile]) -> dict[str, Any]:

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from parafit.modelling.predictor import Predictor
 from parafit.notes import Note
 from parafit.schemas.datasets import PredictFileOptions
 from parafit.schemas.predictions import PredictOptions
 from parafit.server.operations.context import Context
 from parafit.server.operations.datasets import Upload, read_options
-from parafit.server.operations.predictions import Predictor
 from parafit.server.operations.stored_models import open_model
 from parafit.server.operations.usage import count_rows
-from parafit.tables.arrays import unknown_column
+from parafit.tables.arrays import unknown_column, wanted_by
 from parafit.tables.files.formats import open_file
 from parafit.tables.files.ingest import type_columns
 from parafit.tables.files.source import Source, column_names
@@ -39,8 +39,10 @@ def predict_file(
 ) -> PredictedFile:
     """The features are stored first, since the last row can change how the first must be read."""
     stored = open_model(context, reference)
-    predictor, wanted = Predictor(stored, options), {f.name: f.type for f in stored.features}
-    reading = replace(read_options(request), wanted=wanted, keep=request.keep, remembered=stored.conventions)
+    predictor, wanted = Predictor(stored.saved, options), wanted_by(stored.saved.features)
+    reading = replace(
+        read_options(request), wanted=wanted, keep=request.keep, remembered=stored.saved.conventions
+    )
     source = open_file(upload.path, upload.filename, reading, context.limits)
     kept = _kept_places(source, request.keep)
     table = Spool(upload.path.parent)

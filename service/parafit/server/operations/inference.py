@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from parafit.errors import InvalidInputError, quote, suggest
+from parafit.modelling.families.base import Scores
+from parafit.modelling.predictor import Predictor, labels_of
+from parafit.modelling.sources import split
 from parafit.server.operations.context import Context
-from parafit.server.operations.families.base import Scores
-from parafit.server.operations.predictions import Predictor, labels_of
-from parafit.server.operations.sources import split
 from parafit.server.operations.stored_models import StoredModel
 from parafit.server.operations.tensors import as_floats, read_rows
 from parafit.server.operations.usage import count_rows
@@ -51,7 +51,7 @@ def infer(
     """An `InferenceResponse` whose numbers are still arrays, and the binary outputs that follow it."""
     wanted = _wanted_outputs(stored, request)
     parts = split(read_rows(request.inputs, binary, stored.fitted.features))
-    predictor = Predictor(stored)
+    predictor = Predictor(stored.saved)
     sizes = [len(part) for part in parts]
     scores = predictor.score_whole(lambda part: as_floats(parts[part]), sizes, context.limits)
     count_rows(stored.record.name, sum(sizes), predictor.counts)
@@ -122,7 +122,7 @@ def _labels(stored: StoredModel, scores: Scores, as_bytes: bool) -> Any:
             "missing label. Leave the row out, ask for posteriors alone, or use /models/{model}/predict.",
         )
     if not as_bytes:
-        return labels_of(stored, scores).tolist()
+        return labels_of(stored.saved, scores).tolist()
     classes, codes = stored.fitted.classes, scores.outputs["predictions"]
     if not isinstance(classes[0], str):
         return np.array(classes)[codes]

@@ -79,7 +79,7 @@ def of_export(stored: StoredModel) -> Weight:
 
 def _of_rows(stored: StoredModel, n_rows: int, n_gappy: int, n_included: int) -> Weight:
     n_classes, n_features, size = len(stored.fitted.classes), len(stored.fitted.features), _size(stored)
-    cells = n_rows * ((n_features + max(n_classes, 3)) * (1 + n_included) + stored.label_cells)
+    cells = n_rows * ((n_features + max(n_classes, 3)) * (1 + n_included) + stored.saved.label_cells)
     # Each pattern of gaps can need the model factored again. Even one row reads the model from memory.
     n_patterns = min(n_gappy, 2 ** min(n_features, 30))
     arithmetic = size * (5 + n_rows + n_patterns * n_features)

@@ -3,7 +3,14 @@
 from fastapi import APIRouter
 from starlette.types import Scope
 
-from parafit.schemas.predictions import EvaluateRequest, Evaluation, Prediction, PredictRequest
+from parafit.schemas.predictions import (
+    EvaluateRequest,
+    Evaluation,
+    Inversion,
+    InvertRequest,
+    Prediction,
+    PredictRequest,
+)
 from parafit.server.api.dependencies import CurrentContext, context_of
 from parafit.server.api.json_route import Answer, JsonRoute, PredictionRoute, validate_body
 from parafit.server.api.routes.models import ModelReference
@@ -39,3 +46,9 @@ router.add_api_route(
 def evaluate(context: CurrentContext, model: ModelReference, body: EvaluateRequest) -> Evaluation:
     """Score a model on rows whose target is known."""
     return predictions.evaluate(context, model, body)
+
+
+@router.post("/models/{model}/invert")
+def invert(context: CurrentContext, model: ModelReference, body: InvertRequest) -> Inversion:
+    """Read a regression's one feature back from measured values of its target, as in calibration."""
+    return predictions.invert(context, model, body)

@@ -1,8 +1,8 @@
 """Stored things and studies as plots: the numbers and names that `parafit.server.plots` draws."""
 
+from parafit.modelling.families.gaussian import Gaussian
+from parafit.modelling.families.polynomial import Polynomial
 from parafit.server.operations.context import Context
-from parafit.server.operations.families.gaussian import Gaussian
-from parafit.server.operations.families.polynomial import Polynomial
 from parafit.server.operations.plots.classifier import classifier_plot
 from parafit.server.operations.plots.regression import regression_plot
 from parafit.server.operations.plots.subject import subject_of

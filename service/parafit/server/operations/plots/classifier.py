@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from parafit.core.gaussian.density import log_density
-from parafit.core.gaussian.distances import slices
+from parafit.core.rows import runs as slices
 from parafit.core.types import Bools, Floats, Ints
 from parafit.limits import Limits
+from parafit.modelling.families.base import Arrays
+from parafit.modelling.families.gaussian import Gaussian
+from parafit.modelling.families.gaussian_parameters import describe
 from parafit.schemas.gaussian import GaussianOptions
-from parafit.server.operations.families.base import Arrays
-from parafit.server.operations.families.gaussian import Gaussian
-from parafit.server.operations.families.gaussian_parameters import describe
 from parafit.server.operations.plots import geometry
 from parafit.server.operations.plots.subject import Subject
 from parafit.server.operations.studies.specs import model_name

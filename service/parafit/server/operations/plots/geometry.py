@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from parafit.core.features.transforms import PowerTransform as Transform
 from parafit.core.gaussian.density import Density
-from parafit.core.gaussian.model import Model
-from parafit.core.gaussian.transform import Transform
+from parafit.core.gaussian.model import Classifier as Model
 from parafit.core.types import Bools, Floats
 
 ELLIPSE_RADIUS = 2.0  # standard deviations

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from parafit.core.polynomial.model import Model
+from parafit.core.polynomial.model import Regression as Model
 from parafit.core.types import Floats
+from parafit.modelling.families.polynomial import Polynomial
 from parafit.schemas.polynomial import PolynomialOptions
-from parafit.server.operations.families.polynomial import Polynomial
 from parafit.server.operations.plots.subject import Subject
 from parafit.server.operations.studies.specs import model_name
 from parafit.server.plots.regression import Curve, RegressionPlot

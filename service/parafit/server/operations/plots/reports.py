@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from parafit.core.types import Floats
+from parafit.modelling.sources import dataset_of
 from parafit.schemas.data import Data
 from parafit.schemas.selection import Selection
 from parafit.server.operations.context import Context
-from parafit.server.operations.sources import table_of
 from parafit.server.operations.studies.specs import model_name
 from parafit.server.plots.bias_variance import BiasVariancePlot, Fits
 from parafit.server.plots.classes import label_text

@@ -8,9 +8,9 @@ import numpy as np
 from parafit.core.analysis.sampling import stratified_sample
 from parafit.core.rows import Block
 from parafit.errors import InvalidInputError, NotFoundError
+from parafit.modelling.inputs import training_like
 from parafit.schemas.data import Data
 from parafit.server.operations.context import Context
-from parafit.server.operations.inputs import training_like
 from parafit.server.operations.stored_models import StoredModel
 from parafit.server.plots.scales import Variable
 

@@ -18,11 +18,11 @@ from parafit.core.selection.plans import hold_out
 from parafit.core.types import Floats
 from parafit.errors import InvalidInputError
 from parafit.limits import Limits
+from parafit.modelling.families.polynomial import core_spec
 from parafit.notes import Note, count
 from parafit.schemas.gaussian import GaussianSpec
 from parafit.schemas.polynomial import PolynomialSpec
 from parafit.server.operations.context import Context
-from parafit.server.operations.families.polynomial import core_spec
 from parafit.server.operations.studies import sizing
 from parafit.server.operations.studies.specs import (
     choose_metric,

@@ -8,20 +8,19 @@ import numpy as np
 from parafit.core.analysis.learning import Assessment, Layout, Learner, lay_out, learn, sample_cells
 from parafit.core.analysis.polynomials import PolynomialLearner
 from parafit.core.polynomial.search import default_orders
-from parafit.core.polynomial.terms import count_terms
 from parafit.core.rows import Rows
 from parafit.core.selection.losses import Losses
 from parafit.core.types import Floats
 from parafit.errors import InvalidInputError
 from parafit.limits import Limits
+from parafit.modelling.families import FAMILIES
+from parafit.modelling.families.polynomial import core_spec
 from parafit.notes import Note
 from parafit.schemas.gaussian import GaussianSpec
 from parafit.schemas.polynomial import PolynomialSpec
 from parafit.schemas.selection import Validation
 from parafit.server.operations.context import Context
-from parafit.server.operations.families import FAMILIES
-from parafit.server.operations.families.polynomial import core_spec
-from parafit.server.operations.selection import plan_folds
+from parafit.modelling.validation import plan_folds
 from parafit.server.operations.studies import sizing
 from parafit.server.operations.studies.specs import (
     choose_metric,

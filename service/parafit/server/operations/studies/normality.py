@@ -13,16 +13,16 @@ from parafit.core.analysis.shapes import shape_of
 from parafit.core.rows import Block, Rows
 from parafit.core.types import Floats, Label
 from parafit.errors import InvalidInputError
+from parafit.modelling.families import FAMILIES
+from parafit.modelling.families.base import Fitted
+from parafit.modelling.inputs import training, training_like
+from parafit.modelling.sources import source_for_fit
 from parafit.notes import Note, count
 from parafit.parallel import in_parallel
 from parafit.schemas.data import Data
 from parafit.schemas.selection import SelectionRequest
 from parafit.server.operations.context import Context
-from parafit.server.operations.families import FAMILIES
-from parafit.server.operations.families.base import Fitted
-from parafit.server.operations.inputs import training, training_like
 from parafit.server.operations.selection import plan_selection
-from parafit.server.operations.sources import open_source
 from parafit.server.operations.stored_models import open_model
 from parafit.server.operations.studies.specs import model_name
 from parafit.server.operations.studies.verdict import verdict, worst_departure

@@ -7,15 +7,13 @@ The estimates are rough. Work is counted in the time that drawing one random num
 from collections.abc import Sequence
 
 from parafit.core.gaussian.oriented import COMMON_AXES
-from parafit.core.gaussian.panel import needs_rows
 from parafit.core.gaussian.summary import Detail
-from parafit.core.polynomial.terms import count_terms
 from parafit.core.rows import Rows
 from parafit.limits import Limits
+from parafit.modelling.families import FAMILIES
+from parafit.modelling.families.gaussian import core_spec
 from parafit.notes import Note
 from parafit.schemas.models import Spec
-from parafit.server.operations.families import FAMILIES
-from parafit.server.operations.families.gaussian import core_spec
 
 _MOST_CELLS_HELD = 1 << 24
 _FEWEST_ROWS_SAMPLED = 1000

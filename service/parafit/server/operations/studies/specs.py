@@ -7,13 +7,13 @@ from parafit.core.analysis.classifiers import ClassifierLearner
 from parafit.core.gaussian.structures import STRUCTURES
 from parafit.core.rows import Rows
 from parafit.errors import InvalidInputError
+from parafit.modelling.families import FAMILIES
+from parafit.modelling.families.gaussian import core_spec
+from parafit.modelling.inputs import Training, training
 from parafit.schemas.data import Data
 from parafit.schemas.gaussian import GaussianSpec
 from parafit.schemas.models import Spec
 from parafit.server.operations.context import Context
-from parafit.server.operations.families import FAMILIES
-from parafit.server.operations.families.gaussian import core_spec
-from parafit.server.operations.inputs import Training, training
 
 Result = TypeVar("Result")
 

@@ -1,0 +1,235 @@
+"""From a table's features to a model's variables: first the numbers, then the indicators."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from parafit.caching import cached_property
+from parafit.core.features.profile import Profile
+from parafit.core.features.transforms import PowerTransform, RankTransform
+from parafit.core.rows import Header
+from parafit.core.types import UNSEEN, Bools, Floats, Ints
+
+# In place of a level: the indicator of a feature's gaps, and that of a two-valued number's upper value.
+GAP, UPPER = -1, -2
+_NO_INDICATOR, _UNKNOWN = -1, -2
+
+
+class Encoding(NamedTuple):
+    """What to learn from the training rows, beyond the levels and the means that fill gaps."""
+
+    transform: bool = False
+    ranks: bool = False
+    binary_as_category: bool = False
+    max_levels: int | None = None
+    max_features: int | None = None
+    projection: int | None = None
+    relevance: bool = False
+
+    @property
+    def learns(self) -> bool:
+        return any(self)
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Principal components of the standardised numbers."""
+
+    centres: Floats  # (d,)
+    loadings: Floats  # (d, m) in the numbers' own units
+    ranges: Floats  # (2, m) of the components, in the rows that they were learned from
+
+
+@dataclass(frozen=True)
+class Encoder:
+    header: Header
+    profile: Profile  # of every row that the model has seen
+    source: Profile  # of the rows that this encoder was learned from
+    numbers: Ints  # (d,) the features that are read as numbers
+    indicators: Ints  # (t, 2) a feature, and its level, GAP or UPPER; ascending in feature
+    transform: PowerTransform | RankTransform | None = None
+    projection: Projection | None = None
+    relevance: Floats | None = None  # (v,)
+    # An unknown level sets no indicator. Otherwise each gets its level's share of the training rows.
+    unknown_is_absent: bool = False
+
+    @property
+    def n_numbers(self) -> int:
+        return len(self.numbers) if self.projection is None else self.projection.loadings.shape[1]
+
+    @property
+    def n_variables(self) -> int:
+        return self.n_numbers + len(self.indicators)
+
+    @np.errstate(all="ignore")
+    def __call__(self, x: Floats) -> Floats:
+        """(n, v), column-major. A number that is not expected to have gaps stays NaN."""
+        out = np.zeros((self.n_variables, len(x)))
+        out[: self.n_numbers] = self.reshape(self.filled_numbers(x)).T
+        indicators, (features, codes) = out[self.n_numbers :], self.indicators.T
+        if len(self._categories):
+            self._mark_levels(x, indicators)
+        if (gaps := codes == GAP).any():
+            indicators[gaps] = np.isnan(x.T[features[gaps]])
+        if (upper := codes == UPPER).any():
+            columns, source = features[upper], self.source
+            values = np.where(np.isnan(x[:, columns]), source.means[columns], x[:, columns])
+            indicators[upper] = ((values - source.low[columns]) / (source.high - source.low)[columns]).T
+        return out.T
+
+    def filled_numbers(self, x: Floats) -> Floats:
+        """(n, d) before any transform."""
+        numbers = x if len(self.numbers) == x.shape[1] else x[:, self.numbers]
+        fills = self._fillable | (self.projection is not None)
+        if not fills.any():
+            return numbers
+        return np.where(np.isnan(numbers) & fills, self.source.means[self.numbers], numbers)
+
+    def without_gaps(self, variables: Floats) -> Floats:
+        gaps = np.isnan(variables)
+        return np.where(gaps, self.fills, variables) if gaps.any() else variables
+
+    @cached_property
+    def _fillable(self) -> Bools:
+        return np.isin(self.numbers, self.header.gaps) | (
+            self.source.counts[self.numbers] < self.source.n_rows
+        )
+
+    def reshape(self, numbers: Floats) -> Floats:
+        if self.transform is not None:
+            numbers = self.transform(numbers)
+        if self.projection is not None:
+            numbers = (numbers - self.projection.centres) @ self.projection.loadings
+        return numbers
+
+    @cached_property
+    def fills(self) -> Floats:
+        """(v,) the variables of a row that has each number's mean."""
+        return np.append(self.reshape(self.source.means[None, self.numbers]), np.zeros(len(self.indicators)))
+
+    @cached_property
+    def ranges(self) -> Floats:
+        """(2, v) what a basis maps to -1 and 1. An indicator is left as it is, so that ridge shrinks to 0."""
+        ends = np.array([self.source.low, self.source.high])[:, self.numbers]
+        numbers = self.reshape(ends) if self.projection is None else self.projection.ranges
+        return np.hstack([numbers, np.tile([[-1.0], [1.0]], len(self.indicators))])
+
+    @cached_property
+    def origins(self) -> Ints:
+        """(v,) the feature behind each variable. Components are numbered on from the last feature."""
+        components = len(self.header.features) + np.arange(self.n_numbers)
+        return np.append(self.numbers if self.projection is None else components, self.indicators[:, 0])
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        features, levels = self.header.features, self.header.levels
+        form = {PowerTransform: "power({})", RankTransform: "rank({})"}.get(type(self.transform), "{}")  # type: ignore[arg-type]
+        numbers = [form.format(features[j]) for j in self.numbers]
+        if self.projection is not None:
+            numbers = [f"PC{m + 1}" for m in range(self.n_numbers)]
+
+        def indicator(j: int, code: int) -> str:
+            if code == GAP:
+                return f"missing({features[j]})"
+            return f"{features[j]}[{f'{self.source.high[j]:g}' if code == UPPER else levels[j][code]}]"
+
+        return (*numbers, *(indicator(j, code) for j, code in self.indicators.tolist()))
+
+    @cached_property
+    def references(self) -> Ints:
+        """The variable of each category's first level, where its indicators sum to 1 in every row."""
+        features, codes = self.indicators.T
+        whole = [
+            j
+            for j in self._categories.tolist()
+            if np.count_nonzero(self.source.levels[j][0]) == np.count_nonzero((features == j) & (codes >= 0))
+        ]
+        return np.asarray(self.n_numbers + np.searchsorted(features, whole), np.intp)
+
+    def having_seen(self, header: Header, profile: Profile) -> "Encoder":
+        """The same encoding, after further rows with this profile."""
+        return replace(self, header=header, profile=self.profile.merge(profile))
+
+    def _mark_levels(self, x: Floats, indicators: Floats) -> None:
+        starts, slots, shares = self._lookup
+        codes = np.nan_to_num(x.T[self._categories], nan=UNSEEN - 1).astype(np.intp)
+        found = slots[starts[:, None] + codes]
+        marked = found >= 0
+        indicators[found[marked], np.nonzero(marked)[1]] = 1
+        unknown: Bools = found == _UNKNOWN
+        if not self.unknown_is_absent and unknown.any():
+            levels = np.flatnonzero(self.indicators[:, 1] >= 0)
+            owners = np.searchsorted(self._categories, self.indicators[levels, 0])
+            indicators[levels] += shares[levels, None] * unknown[owners]
+
+    @cached_property
+    def _categories(self) -> Ints:
+        return np.unique(self.indicators[self.indicators[:, 1] >= 0, 0])
+
+    @cached_property
+    def _lookup(self) -> tuple[Ints, Ints, Floats]:
+        """One table for all categories, of the indicator that a gap, an unseen value and each level sets;
+        where each category's level 0 is in it; and each indicator's share of its category's rows.
+        """
+        tables, shares = [], np.zeros(len(self.indicators))
+        for j in self._categories.tolist():
+            counts, weights = self.source.levels[j]
+            table = np.full(2 + len(self.header.levels[j]), _UNKNOWN)
+            table[2 + np.flatnonzero(counts)] = _NO_INDICATOR
+            if self.source.counts[j] < self.source.n_rows:
+                table[0] = _NO_INDICATOR
+            own = np.flatnonzero((self.indicators[:, 0] == j) & (self.indicators[:, 1] >= 0))
+            table[2 + self.indicators[own, 1]] = own
+            shares[own] = weights[self.indicators[own, 1]] / weights.sum()
+            tables.append(table)
+        starts = np.cumsum([2, *map(len, tables[:-1])])
+        return starts, np.concatenate(tables), shares
+
+
+def plain_encoder(
+    header: Header, profile: Profile, two_valued: Bools | None = None, max_levels: int | None = None
+) -> Encoder:
+    """An indicator for each level that the rows have, in the order of their names, and for each with gaps.
+
+    `max_levels` keeps only so many of a category's commonest levels, and none that has a single row.
+    """
+    indicators: list[tuple[int, int]] = []
+    is_number = np.ones(len(header.features), bool) if two_valued is None else ~two_valued
+    is_number[list(header.levels)] = False
+    gappy = profile.counts < profile.n_rows
+    for j in np.flatnonzero(~is_number | gappy).tolist():
+        if j in header.levels:
+            names, counts = header.levels[j], profile.levels[j][0].tolist()
+            codes = sorted((code for code, n in enumerate(counts) if n), key=names.__getitem__)
+            if max_levels is not None:
+                common = set(sorted(codes, key=lambda code: -counts[code])[:max_levels])
+                codes = [code for code in codes if code in common and counts[code] > 1]
+            indicators += [(j, code) for code in codes]
+        elif not is_number[j]:
+            indicators.append((j, UPPER))
+        if gappy[j]:
+            indicators.append((j, GAP))
+    table = np.array(indicators, np.intp).reshape(-1, 2)
+    return Encoder(header, profile, profile, np.flatnonzero(is_number), table)
+
+
+@dataclass(frozen=True)
+class Recoding:
+    """How the variables of old rows change when further rows bring new levels, gaps and means."""
+
+    places: Ints  # (old v,) among the new variables; the others are zero in the old rows
+    numbers: Ints  # (g,) the variables whose fill has moved
+    gaps: Ints  # (g,) the indicators of their gaps, among the new variables
+    old_fills: Floats  # (g,)
+    new_fills: Floats  # (g,)
+
+    @staticmethod
+    def between(old: Encoder, new: Encoder) -> "Recoding":
+        """Both are plain encoders."""
+        d = old.n_numbers
+        place = {(j, code): d + at for at, (j, code) in enumerate(new.indicators.tolist())}
+        places = np.array([*range(d), *(place[j, code] for j, code in old.indicators.tolist())], np.intp)
+        moved = np.flatnonzero(old.source.counts[old.numbers] < old.source.n_rows)
+        gaps = np.array([place[j, GAP] for j in old.numbers[moved].tolist()], np.intp)
+        return Recoding(places, moved, gaps, old.fills[moved], new.fills[moved])

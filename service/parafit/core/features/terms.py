@@ -1,0 +1,188 @@
+"""The terms of a polynomial in v variables, and how each is built from lower ones."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import product
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+
+from parafit.caching import cached_property
+from parafit.core.features.encoder import Encoder
+from parafit.core.types import Bools, Floats, Ints
+
+Monomial = tuple[int, ...]  # its variables, ascending, each as often as its power
+
+
+class Degrees(NamedTuple):
+    """Which terms a polynomial has."""
+
+    order: int
+    interaction_order: int | None = None  # the highest degree of a term in several variables
+    max_interactions: int | None = None  # such terms of each degree, among the most relevant variables
+    orders: tuple[tuple[int, int], ...] = ()  # features that have an order of their own
+
+    @property
+    def mixed_order(self) -> int:
+        return self.order if self.interaction_order is None else min(self.order, self.interaction_order)
+
+    @property
+    def complete(self) -> bool:
+        """Whether it has every term up to its order."""
+        return self.mixed_order == self.order and self.max_interactions is None and not self.orders
+
+    def count(self, n_numbers: int, indicators: Sequence[int] = ()) -> int:
+        """At most how many terms there are, given how many indicators each category has."""
+        # The terms of each degree are the coefficients of Π 1/(1 - t) over numbers × Π (1 + size t).
+        by_degree = [1, *(comb(n_numbers + k - 1, k) for k in range(1, self.mixed_order + 1))]
+        for size in indicators:
+            by_degree[1:] = [
+                here + size * lower for here, lower in zip(by_degree[1:], by_degree, strict=False)
+            ]
+        mixed = [min(n - n_numbers, self.max_interactions or n) for n in by_degree[2:]]
+        powers = n_numbers * self.order + sum(own - self.order for _, own in self.orders if own > self.order)
+        return 1 + powers + sum(indicators) * bool(self.order or self.orders) + sum(mixed)
+
+
+class Step(NamedTuple):
+    """Terms of one degree, each the product of its first variable and a lower term."""
+
+    terms: Ints | slice
+    first: Ints | slice
+    parents: Ints | slice
+    grandparents: Ints | slice | None  # where the first variable's power is 2 or more
+
+
+class Divisors(NamedTuple):
+    """Every pair of a term and a term that divides it: the entries that a change of basis can fill."""
+
+    term: Ints  # (pairs,)
+    divisor: Ints  # (pairs,)
+    powers: Ints  # (pairs, slots) the divisor's power of each of the term's variables
+
+
+class Terms:
+    """P terms in ascending degree: 1, a, b, a², ab, b², ... Whatever divides a term is a term.
+
+    A term holds few of the variables, so it lists them in slots. A spare slot has power 0.
+    """
+
+    def __init__(self, monomials: Sequence[Monomial]) -> None:
+        self.monomials = monomials
+        self.index = {monomial: at for at, monomial in enumerate(monomials)}
+        self.degrees: Ints = np.array([len(monomial) for monomial in monomials])  # (P,)
+        self.order = len(monomials[-1])
+        self._factors = [[(m[0], 1)] if len(m) == 1 else list(Counter(m).items()) for m in monomials]
+        slots = max(*map(len, self._factors), 1)
+        padded = np.array([factors + [(0, 0)] * (slots - len(factors)) for factors in self._factors])
+        self.variables: Ints = padded[:, :, 0]  # (P, slots)
+        self.powers: Ints = padded[:, :, 1]  # (P, slots)
+        # (P,) each term with one power of its first variable taken out.
+        self.parent: Ints = np.array([self.index[monomial[1:]] for monomial in monomials])
+
+    def __len__(self) -> int:
+        return len(self.monomials)
+
+    def places_of(self, other: "Terms") -> Ints:
+        return np.array([self.index[monomial] for monomial in other.monomials])
+
+    def among(self, other: "Terms") -> Bools:
+        """(P,) whether each term is one of the other's, which has no term of its own."""
+        found = np.zeros(len(self), bool)
+        found[self.places_of(other)] = True
+        return found
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """The linear terms come first."""
+        steps = []
+        for degree, raised in product(range(1, self.order + 1), (False, True)):
+            terms = np.flatnonzero((self.degrees == degree) & ((self.powers[:, 0] > 1) == raised))
+            if len(terms):
+                parents = self.parent[terms]
+                lower = _run(self.parent[parents]) if raised else None
+                steps.append(Step(_run(terms), _run(self.variables[terms, 0]), _run(parents), lower))
+        return steps
+
+    @cached_property
+    def divisors(self) -> Divisors:
+        pairs = []
+        for term, (variables, powers) in enumerate(zip(self.variables.tolist(), self.powers, strict=True)):
+            for lower in product(*(range(power + 1) for power in powers)):
+                monomial = sum(((j,) * power for j, power in zip(variables, lower, strict=True)), ())
+                pairs.append((term, self.index[monomial], *lower))
+        table = np.array(pairs)
+        return Divisors(table[:, 0], table[:, 1], table[:, 2:])
+
+    @cached_property
+    def divisor_cells(self) -> Ints:
+        """(pairs, slots) where each pair's factors lie in a flat (variable, power, lower power) table."""
+        term, _, lower = self.divisors
+        side = self.order + 1
+        return np.asarray((self.variables[term] * side + self.powers[term]) * side + lower)
+
+    def graded_penalties(self, relevance: Floats) -> Floats:
+        """(P,) degree², over the root of each of the term's variables' relevance."""
+        if not self.order:
+            return np.zeros(1)
+        strengths = np.where(self.powers > 0, relevance[self.variables], 1).prod(axis=1)
+        return np.asarray(self.degrees**2 / np.sqrt(strengths))
+
+    def name(self, term: int, variables: Sequence[str]) -> str:
+        factors = (variables[j] + (f"^{power}" if power > 1 else "") for j, power in self._factors[term])
+        return "*".join(factors) if term else "1"
+
+
+def terms_of(degrees: Degrees, n_features: int, encoder: Encoder | None = None) -> Terms:
+    """An indicator has no powers, and the variables of one feature are never multiplied."""
+    origins = tuple(range(n_features) if encoder is None else encoder.origins.tolist())
+    n_numbers = n_features if encoder is None else encoder.n_numbers
+    own = dict(degrees.orders)
+    highest = [own.get(origin, degrees.order) for origin in origins]
+    highest[n_numbers:] = [min(order, 1) for order in highest[n_numbers:]]
+    ranking = tuple(range(len(origins)))
+    if degrees.max_interactions is not None and degrees.mixed_order > 1:
+        assert encoder is not None
+        assert encoder.relevance is not None
+        ranking = tuple(np.argsort(-encoder.relevance, kind="stable").tolist())
+    return _terms(origins, tuple(highest), degrees.mixed_order, degrees.max_interactions, ranking)
+
+
+@lru_cache(maxsize=128)
+def _terms(
+    origins: tuple[int, ...], highest: tuple[int, ...], mixed_order: int, most: int | None, ranking: Monomial
+) -> Terms:
+    def products(variables: Sequence[int], degree: int, used: tuple[int, ...]) -> Iterator[Monomial]:
+        """In these variables, none of which shares a feature with another or with those `used`."""
+        if not degree:
+            yield ()
+            return
+        for at, j in enumerate(variables):
+            if origins[j] not in used:
+                for power in range(1, min(highest[j], degree) + 1):
+                    for rest in products(variables[at + 1 :], degree - power, (*used, origins[j])):
+                        yield (j,) * power + rest
+
+    monomials = [(), *((j,) * power for j, top in enumerate(highest) for power in range(1, top + 1))]
+    for degree in range(2, mixed_order + 1):
+        mixed: list[Monomial] = []
+        # Variables join in order of relevance while all their products with earlier ones fit.
+        for at, j in enumerate(ranking):
+            new = [
+                tuple(sorted((j,) * power + rest))
+                for power in range(1, min(highest[j], degree - 1) + 1)
+                for rest in products(ranking[:at], degree - power, (origins[j],))
+            ]
+            if most is not None and len(mixed) + len(new) > most:
+                ranking = ranking[:at]
+                break
+            mixed += new
+        monomials += mixed
+    return Terms(sorted(monomials, key=lambda monomial: (len(monomial), monomial)))
+
+
+def _run(places: Ints) -> Ints | slice:
+    """As a slice where that is the same, which spares a copy."""
+    return slice(int(places[0]), int(places[-1]) + 1) if (np.diff(places) == 1).all() else places

@@ -1,0 +1,20 @@
+"""The one loop of every fit that takes repeated passes."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from parafit.parallel import checkpoint
+
+State = TypeVar("State")
+
+
+def iterate(
+    step: Callable[[State], State], state: State, settled: Callable[[State, State], bool], most_steps: int
+) -> State:
+    """Steps until `settled(old, new)`, or until the steps run out."""
+    for _ in range(most_steps):
+        checkpoint()
+        old, state = state, step(state)
+        if settled(old, state):
+            break
+    return state

@@ -1,0 +1,89 @@
+"""From rows to the terms and the target that least squares sees, and from its curve back to the target."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from parafit.caching import cached_property
+from parafit.core.features.encoder import Encoder
+from parafit.core.features.terms import Terms, terms_of
+from parafit.core.polynomial.solve import Problem
+from parafit.core.polynomial.spec import Spec
+from parafit.core.polynomial.summary import Summary, summarise
+from parafit.core.rows import Block, Header
+from parafit.core.types import Floats
+from parafit.errors import InvalidInputError
+
+
+@dataclass(frozen=True)
+class Design:
+    spec: Spec
+    header: Header
+    encoder: Encoder | None = None
+
+    @cached_property
+    def terms(self) -> Terms:
+        return terms_of(self.spec.degrees(self.header), len(self.header.features), self.encoder)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.header.features if self.encoder is None else self.encoder.names
+
+    @cached_property
+    def penalties(self) -> Floats:
+        """(P,) the share of the ridge that each term gets. The constant gets none."""
+        if self.spec.penalty == "uniform":
+            return np.minimum(self.terms.degrees, 1.0)
+        assert self.encoder is not None
+        assert self.encoder.relevance is not None
+        return self.terms.graded_penalties(self.encoder.relevance)
+
+    def problem(self, summary: Summary) -> Problem:
+        # Without an intercept, the first category's levels stand in for it.
+        references = () if self.encoder is None else self.encoder.references[not self.spec.intercept :]
+        return Problem.of(summary, self.spec.intercept, self.penalties, references)
+
+    def variables(self, x: Floats) -> Floats:
+        return x if self.encoder is None else self.encoder.without_gaps(self.encoder(x))
+
+    def summarise(self, block: Block) -> Summary:
+        ranges = None if self.encoder is None else self.encoder.ranges
+        y = self.target(block.y)
+        summary = summarise(self.variables(block.x), y, block.weights, self.terms, ranges, self.spec.rough)
+        if self.spec.target_transform is None:
+            return summary
+        with np.errstate(divide="ignore"):
+            log_slopes = -y if self.spec.target_transform == "log" else -np.log(2 * y)
+        return replace(summary, log_jacobian=float(block.weights_or_ones / summary.weight @ log_slopes))
+
+    def target(self, t: Floats) -> Floats:
+        """The y that is fitted."""
+        name = self.spec.target_transform
+        if name is not None and not can_transform(name, least := float(t.min())):
+            needs = "above zero" if name == "log" else "of zero or more"
+            detail = f"target_transform {name} needs a target {needs}, but one is {least:g}. Leave it out."
+            raise InvalidInputError("option_not_applicable", detail)
+        return t if name is None else np.log(t) if name == "log" else np.sqrt(t)
+
+    def curbed(self, y: Floats, highest: float) -> Floats:
+        """With linear extrapolation, a curve above the training targets rises linearly in the target too."""
+        if self.spec.target_transform is None or self.spec.extrapolation != "linear":
+            return y
+        excess = np.maximum(y - highest, 0)
+        if self.spec.target_transform == "log":
+            return np.minimum(y, highest) + np.log1p(excess)
+        return np.where(excess > 0, np.sqrt(highest * (highest + 2 * excess)), y)
+
+    def in_units(self, y: Floats, variance: Floats | float = 0.0) -> Floats:
+        """The mean of the target, where its transform is Gaussian about y with this variance."""
+        if self.spec.target_transform is None:
+            return y
+        return (
+            np.exp(y + variance / 2)
+            if self.spec.target_transform == "log"
+            else np.maximum(y, 0) ** 2 + variance
+        )
+
+
+def can_transform(name: str, least: float) -> bool:
+    return least > 0 if name == "log" else least >= 0

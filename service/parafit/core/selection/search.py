@@ -1,0 +1,120 @@
+"""A search: trials run one after another within one budget, and their candidates as one list."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from parafit.caching import cached_property
+from parafit.core.linalg.triangle import EPSILON
+from parafit.core.selection.validation import AnyTrainer, Trial, Validator
+from parafit.core.types import Floats, Ints
+from parafit.limits import Limits
+
+# What a default search may spend in all, and on fitting its winner to every row.
+BUDGET, FINAL_BUDGET = 1e11, 1e12
+# A less readable kind of model must gain this much log likelihood, over all the held-out rows, for each step.
+STEP_NATS = 3.0
+_EXACT = 1e-12
+
+
+@dataclass
+class Search:
+    """Candidates are numbered on from trial to trial."""
+
+    validator: Validator
+    metric: str
+    limits: Limits
+    n_rows: int  # that the winner is fitted to; the validator may have a sample of them
+    trials: list[Trial] = field(default_factory=list)
+    steps: list[float] = field(default_factory=list)  # how far each trial's models are from the plainest
+    unsafe: dict[int, str] = field(default_factory=dict)  # candidates that may not win, and why
+    budget: float = BUDGET
+    spent: float = 0.0
+
+    def affords(self, trainers: Sequence[AnyTrainer], share: float = 1.0) -> bool:
+        """Whether they fit in this share of what is left."""
+        costs, held = [trainer.cost for trainer in trainers], self.summaries_held
+        return (
+            sum(map(self.validator.cost, trainers)) <= share * (self.budget - self.spent)
+            and all(self.n_rows * cost.summarising <= FINAL_BUDGET for cost in costs)
+            and all(held * cost.summary_cells <= self.limits.summary_cells for cost in costs)
+        )
+
+    @property
+    def summaries_held(self) -> int:
+        """Leave-one-out holds one for each halving of the rows."""
+        return (self.validator.plan.n_folds or self.validator.rows.n_rows.bit_length()) + 1
+
+    def run(self, trainer: AnyTrainer, step: float = 0) -> Trial:
+        start, self.spent = self.spent, self.spent + self.validator.cost(trainer)
+        trial = self.validator.validate(
+            trainer, min(start / self.budget, 1), min(self.spent / self.budget, 1)
+        )
+        self.trials.append(trial)
+        self.steps.append(step)
+        return trial
+
+    def attempt(self, trainers: Sequence[AnyTrainer], step: float = 0, share: float = 1.0) -> list[Trial]:
+        """Runs them if the budget allows."""
+        return [self.run(trainer, step) for trainer in trainers] if self.affords(trainers, share) else []
+
+    @property
+    def starts(self) -> Ints:
+        """(trials + 1,) the number of each trial's first candidate, and then how many there are."""
+        return np.cumulative_sum([len(trial.score) for trial in self.trials], dtype=int, include_initial=True)
+
+    def locate(self, candidate: int) -> tuple[Trial, int]:
+        place = int(np.searchsorted(self.starts, candidate, "right")) - 1
+        return self.trials[place], int(candidate - self.starts[place])
+
+    def spec(self, candidate: int) -> Any:
+        trial, own = self.locate(candidate)
+        return trial.trainer.specs[own]
+
+    def by_trial(self, candidates: Sequence[int] | Ints) -> Iterator[tuple[Trial, Ints, list[int]]]:
+        """Each trial that has any of them, their places in the list, and their own numbers in it."""
+        candidates, starts = np.asarray(candidates, int), self.starts
+        owners = np.searchsorted(starts, candidates, "right") - 1
+        for owner in np.unique(owners):
+            places = np.flatnonzero(owners == owner)
+            yield self.trials[owner], places, (candidates[places] - starts[owner]).tolist()
+
+    def joined(self, column: Callable[[Trial], Floats]) -> Floats:
+        return np.concatenate([column(trial) for trial in self.trials])
+
+    def eligible(self, scores: Floats | None = None) -> Floats:
+        """(C,) the scores, with NaN for the candidates that failed or may not win."""
+        own = self.joined(lambda trial: trial.score)
+        scores = own if scores is None else np.where(np.isnan(own), np.nan, scores)
+        scores[list(self.unsafe)] = np.nan
+        return scores
+
+    def handicapped(self, scores: Floats, share: float = 1.0) -> Floats:
+        """(C,) scores over this share of the held-out rows, made worse for each step from the plainest."""
+        nats = (
+            np.repeat(self.steps, np.diff(self.starts)) * STEP_NATS / max(len(self.validator.kept) * share, 1)
+        )
+        if self.metric == "mse":
+            return np.asarray((scores + self.resolution) * np.exp(np.minimum(2 * nats, 100)))
+        return np.asarray(scores + nats * (1 if self.metric == "log_loss" else 0.5))
+
+    def leader(self, trials: Sequence[Trial] | None = None) -> tuple[Trial, Any, float] | None:
+        """The trial, spec and score of the best eligible candidate so far, or among these trials."""
+        scores = self.eligible()
+        if trials is not None:
+            among = [any(trial is other for other in trials) for trial in self.trials]
+            scores = np.where(np.repeat(among, np.diff(self.starts)), scores, np.nan)
+        if np.isnan(scores).all():
+            return None
+        best = int(np.nanargmin(scores))
+        return self.locate(best)[0], self.spec(best), float(scores[best])
+
+    @cached_property
+    def resolution(self) -> float:
+        """Scores that differ by less than this are rounding apart, and tie."""
+        y = self.validator.kept.y
+        if self.metric != "mse" or not len(y):
+            return _EXACT * (self.metric != "mse")
+        return max(float((_EXACT * y.std() + EPSILON * abs(y.mean())) ** 2), float(np.finfo(float).tiny))

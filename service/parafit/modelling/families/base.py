@@ -1,0 +1,214 @@
+"""What is asked of a fitted model, and of a family of them. A subclass joins a part of `core` to its schemas."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from parafit.caching import cached_property
+from parafit.core.arrays import Arrays
+from parafit.core.contributions import typical_row
+from parafit.core.features.encoder import Encoder
+from parafit.core.features.profile import Profile
+from parafit.core.features.training import TrainingSet
+from parafit.core.features.transforms import PowerTransform
+from parafit.core.posteriors import Decision
+from parafit.core.rows import Header, Rows
+from parafit.core.selection.search import Search
+from parafit.core.selection.validation import AnyTrainer
+from parafit.core.types import Bools, Floats, Label
+from parafit.errors import InvalidInputError, quote_all
+from parafit.limits import Limits
+from parafit.notes import Note
+from parafit.schemas import gaussian, variables
+from parafit.schemas.predictions import PredictOptions
+
+# Notes that count rows. A message goes on from "3 rows ".
+UNSCORED = Note("unscored_rows", "could not be scored, for missing or extreme values.")
+_OUTSIDE = Note("outside_training_range", "had a feature outside the range of the training rows.")
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The answers for one block of n rows."""
+
+    # By reply field, each (n,), (n, classes) or (n, features). A classifier's `predictions` index its classes,
+    # and are -1 for a rejected row.
+    outputs: Arrays
+    unscored: Bools | None = None  # (n,) rows whose every output is null, whatever the arrays hold
+    counts: Mapping[Note, int] = field(default_factory=dict)
+
+
+# Of rows (n, F), where NaN is a missing value, and of their weights if they have any.
+Scorer = Callable[[Floats, Floats | None], Scores]
+
+
+class Fitted(ABC):
+    """A fitted model. It never changes."""
+
+    kind: ClassVar[str]
+    classifies: ClassVar[bool]
+    options: ClassVar[type[BaseModel]]  # the fields of a prediction request that apply
+
+    model: Any  # the core's
+    spec: Any  # the public one
+    header: Header
+    profile: Profile | None  # None for a model made without data
+    n_parameters: int
+    log_likelihood: float | None
+    work_per_row: int  # roughly the numbers computed in scoring one row
+    additive: bool
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.header.features
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        """Empty for a regression."""
+        return self.header.classes
+
+    @property
+    def n_rows(self) -> int:
+        return 0 if self.profile is None else self.profile.n_rows
+
+    @property
+    @abstractmethod
+    def notes(self) -> Sequence[Note]:
+        """From fitting. They are stored beside the arrays, so `load` need not rebuild them."""
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, spec: Any, rows: Rows, limits: Limits) -> Self: ...
+
+    @classmethod
+    @abstractmethod
+    def check(cls, spec: Any, rows: Rows, limits: Limits) -> None:
+        """Refuses what can be seen to fail without a pass over the rows. `fit` calls this first."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, spec: Any, header: Header, arrays: Arrays) -> Self:
+        """The inverse of `arrays`, with identical predictions. Imports come this way: trust nothing."""
+
+    @abstractmethod
+    def arrays(self) -> Arrays:
+        """The summaries and estimates, as finite float64 arrays under stable names."""
+
+    @abstractmethod
+    def parameters(self, expand: Sequence[str], limits: Limits) -> Any:
+        """The public parameters."""
+
+    @abstractmethod
+    def update(self, rows: Rows, limits: Limits) -> Self:
+        """The model of the old rows and these, whose levels begin with the model's."""
+
+    @staticmethod
+    @abstractmethod
+    def decision(asked: gaussian.Decision | None, classes: Sequence[Label]) -> Decision:
+        """Checks it against the classes."""
+
+    @abstractmethod
+    def scorer(self, options: PredictOptions) -> Scorer:
+        """Checks the options once."""
+
+    @abstractmethod
+    def evaluate(self, rows: Rows, options: PredictOptions) -> dict[str, Any]:
+        """The fields of an `Evaluation`. `rows.classes` are those of the new rows, perhaps with unknown ones."""
+
+    def inspect(self, x: Floats, gap_effect: str) -> tuple[dict[Note, int], Bools | None]:
+        """Counts of the rows that deserve a note, and which cells are gaps if any are."""
+        low, high = self._usual
+        usual = x >= low
+        usual &= x <= high
+        if np.count_nonzero(usual) == usual.size:  # most requests end here, as a gap fails the test too
+            return {}, None
+        gaps = np.isnan(x)
+        strange = ~(usual | gaps)
+        unseen = strange & self._is_category
+        counts = {_OUTSIDE: int((strange & ~unseen).any(axis=1).sum())}
+        if unseen.any():
+            names = quote_all(self.features[j] for j in np.flatnonzero(unseen.any(axis=0)))
+            message = f"had a value of {names} that no training row had. It counts as no level in particular."
+            counts[Note("unseen_levels", message)] = int(unseen.any(axis=1).sum())
+        counts[Note("missing_features", f"had missing values, {gap_effect}.")] = int(gaps.any(axis=1).sum())
+        return {note: n for note, n in counts.items() if n}, gaps if gaps.any() else None
+
+    @cached_property
+    def typical_row(self) -> Floats:
+        if self.profile is None:
+            detail = "A model made from given parameters has no typical row. Leave contributions out."
+            raise InvalidInputError("option_not_applicable", detail)
+        return typical_row(self.profile)
+
+    @cached_property
+    def _is_category(self) -> Bools:
+        return np.isin(np.arange(len(self.features)), list(self.header.levels))
+
+    @cached_property
+    def _usual(self) -> tuple[Floats | float, Floats | float]:
+        if self.profile is None:
+            return -np.inf, np.inf
+        return np.where(self._is_category, 0, self.profile.low), np.where(
+            self._is_category, np.inf, self.profile.high
+        )
+
+
+class Family(Fitted):
+    """A kind of model that a search can choose among. Its constructor takes the core's model."""
+
+    metrics: ClassVar[tuple[str, ...]]  # what a selection can score by; the first is the default
+    searches: ClassVar[type[BaseModel]]
+    lists: ClassVar[tuple[str, ...]]  # the fields of a search that name candidates
+
+    def __init__(self, model: Any) -> None:
+        self.model, self.spec, self.header, self.profile = (
+            model,
+            self.publish(model.spec),
+            model.header,
+            model.profile,
+        )
+        self.log_likelihood, self.work_per_row, self.additive = (
+            model.log_likelihood,
+            model.work_per_row,
+            model.additive,
+        )
+
+    @classmethod
+    def names_lists(cls, search: Any) -> bool:
+        return any(getattr(search, name) for name in cls.lists)
+
+    @staticmethod
+    @abstractmethod
+    def publish(core_spec: Any) -> Any:
+        """The public spec."""
+
+    @classmethod
+    @abstractmethod
+    def trainers(
+        cls, search: Any, rows: Rows, metric: str, limits: Limits, named: bool
+    ) -> Sequence[AnyTrainer]:
+        """For the candidates that a search names, in their order. A default search is only checked."""
+
+    @staticmethod
+    @abstractmethod
+    def default_search(search: Search, asked: Any, likelihoods: bool, least_target: float) -> None:
+        """Runs its trials. With `likelihoods`, a criterion will choose among them."""
+
+    @classmethod
+    def winner(cls, model: Any, asked: Any, training: TrainingSet, named: bool) -> Self:
+        """From a chosen candidate's fit to all rows."""
+        return cls(model)
+
+
+def published_transform(encoder: Encoder | None) -> variables.PowerTransform | None:
+    transform = encoder and encoder.transform
+    if not isinstance(transform, PowerTransform):
+        return None
+    centres, scales, powers = (
+        values.tolist() for values in (transform.centres, transform.scales, transform.powers)
+    )
+    return variables.PowerTransform(centers=centres, scales=scales, powers=powers)

@@ -1,0 +1,167 @@
+"""Scoring rows part by part."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from parafit.core.contributions import n_orders
+from parafit.core.cost import CELL
+from parafit.core.types import Floats
+from parafit.limits import Limits
+from parafit.modelling.families.base import UNSCORED, Scores
+from parafit.modelling.parts import check_weights
+from parafit.modelling.saved import SavedModel
+from parafit.modelling.sources import Source, matrix_of, source_like, split
+from parafit.modelling.workspace import Workspace
+from parafit.notes import Note, count
+from parafit.parallel import in_parallel
+from parafit.partition import part_size
+from parafit.schemas.data import Data
+from parafit.schemas.predictions import PredictOptions
+from parafit.tables.arrays import find_columns, match_features, read_column, read_matrix, require_type
+from parafit.tables.table import Table
+
+_SINGULAR = {"tail_probabilities": "tail_probability", "mahalanobis": "mahalanobis"}
+_WEIGHTS_UNUSED = Note("weights_unused", "had a weight, which changes nothing in a classifier's answers.")
+
+
+class Predictor:
+    """It counts the rows that the reply must mention."""
+
+    def __init__(self, model: SavedModel, options: PredictOptions | None = None) -> None:
+        self.model, self._score = model, model.scorer(options)
+        self._counts: defaultdict[Note, int] = defaultdict(int)
+        self._explains = options is not None and "contributions" in (options.include or ())
+        # With many classes, a part's scores would dwarf its features.
+        self._most_rows = part_size(len(model.fitted.classes))
+
+    @property
+    def n_unscored(self) -> int:
+        return self._counts.get(UNSCORED, 0)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {note.code: n for note, n in self._counts.items()}
+
+    @property
+    def notes(self) -> list[Note]:
+        return [Note(note.code, f"{count(n, 'row')} {note.message}") for note, n in self._counts.items() if n]
+
+    def score_data(self, workspace: Workspace, data: Data) -> Scores:
+        model, limits = self.model, workspace.limits
+        if (
+            data.x is not None
+            and data.weights is None
+            and not data.categorical
+            and not model.fitted.header.levels
+        ):
+            parts = split(
+                model.conventions.mask_matrix(matrix_of(data, model.features), model.fitted.features)
+            )
+            return self.score_whole(parts.__getitem__, [len(part) for part in parts], limits)
+        source = source_like(workspace, data, model.features, model.conventions, reads_target=False)
+        return self.score_whole(source.read_features, source.table.part_sizes, limits, self._weights(source))
+
+    def score_whole(
+        self,
+        read: Callable[[int], Floats],
+        sizes: Sequence[int],
+        limits: Limits,
+        weights: Floats | None = None,
+    ) -> Scores:
+        """Every part's scores, joined."""
+        self._check(read, sum(sizes), limits)
+        if len(sizes) == 1 and sizes[0] <= self._most_rows:
+            return self._counted(self._score(read(0), weights))
+        outputs: dict[str, NDArray[Any]] = {}
+        unscored, start = np.zeros(sum(sizes), np.bool_), 0
+        for part in self._score_parts(read, sizes, weights):
+            rows = slice(start, start := start + len(part.outputs["predictions"]))
+            for name, values in part.outputs.items():
+                if name not in outputs:
+                    outputs[name] = np.empty_like(values, shape=(len(unscored), *values.shape[1:]))
+                outputs[name][rows] = values
+            unscored[rows] = False if part.unscored is None else part.unscored
+        return Scores(outputs, unscored if self.n_unscored else None)
+
+    def score_table(self, table: Table, weights: Floats | None = None) -> Iterator[dict[str, pa.Array]]:
+        """Output columns for runs of rows, each within one part, with null where a row is not scored."""
+        match_features(table, self.model.features)
+        read = partial(read_matrix, table, self.model.features)
+        return map(self._columns, self._score_parts(read, table.part_sizes, weights))
+
+    def _check(self, read: Callable[[int], Floats], n_rows: int, limits: Limits) -> None:
+        fitted, width = self.model.fitted, len(self.model.features) * self._explains
+        if n_rows * (4 * max(len(fitted.classes), 1) + width + self.model.label_cells) > limits.reply_cells:
+            n_outputs = sum(values.size for values in self._score(read(0)[:1], None).outputs.values())
+            remedy = "Send fewer rows at a time, or use predict-file."
+            limits.check(
+                "reply_cells", n_rows * (n_outputs + self.model.label_cells), "Numbers in the reply", remedy
+            )
+        if self._explains:
+            steps = n_rows * width * n_orders(width, fitted.additive)
+            limits.check_work(
+                steps * 3 * CELL * fitted.work_per_row, "these contributions", "Send fewer rows."
+            )
+
+    def _weights(self, source: Source) -> Floats | None:
+        if source.weights is None:
+            return None
+        require_type(
+            source.table, *find_columns(source.table, [source.weights]), ["number"], "Weights are numbers."
+        )
+        weights = read_column(source.table, source.weights)
+        check_weights(source, 0, weights)
+        if self.model.fitted.classes:
+            self._counts[_WEIGHTS_UNUSED] = len(weights)
+        return weights
+
+    def _score_parts(
+        self, read: Callable[[int], Floats], sizes: Sequence[int], weights: Floats | None
+    ) -> Iterator[Scores]:
+        most, recent, starts = self._most_rows, lru_cache(2)(read), [0, *accumulate(sizes)]
+
+        def score(run: tuple[int, int]) -> Scores:
+            part, at = run
+            x = recent(part)[at : at + most]
+            return self._score(x, None if weights is None else weights[starts[part] + at :][: len(x)])
+
+        runs = ((part, at) for part, size in enumerate(sizes) for at in range(0, size, most))
+        return map(self._counted, in_parallel(score, runs))
+
+    def _counted(self, scores: Scores) -> Scores:
+        if scores.unscored is not None:
+            self._counts[UNSCORED] += int(scores.unscored.sum())
+        for note, n_rows in scores.counts.items():
+            self._counts[note] += n_rows
+        return scores
+
+    def _columns(self, scores: Scores) -> dict[str, pa.Array]:
+        classes, columns = self.model.fitted.classes, {}
+        for field, values in scores.outputs.items():
+            name = _SINGULAR.get(field, field.removesuffix("s"))
+            if values.ndim == 2:
+                for label, column in zip(
+                    self.model.fitted.features if field == "contributions" else classes, values.T, strict=True
+                ):
+                    shown = str(label).lower() if isinstance(label, bool) else label
+                    columns[f"{name}_{shown}"] = pa.array(column, mask=scores.unscored)
+            elif field == "predictions" and classes:
+                absent = values < 0 if scores.unscored is None else (values < 0) | scores.unscored
+                columns[name] = pa.array(classes).take(pa.array(values, mask=absent))
+            else:
+                absent = np.isnan(values) if scores.unscored is None else np.isnan(values) | scores.unscored
+                columns[name] = pa.array(values, mask=absent)
+        return columns
+
+
+def labels_of(model: SavedModel, scores: Scores) -> NDArray[np.object_]:
+    """A classifier's predictions, with None for a row that has none."""
+    codes = scores.outputs["predictions"]
+    return model.labels[codes if scores.unscored is None else np.where(scores.unscored, -1, codes)]

@@ -1,0 +1,112 @@
+"""From a request's `validation` to folds."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from parafit.core.rows import Rows
+from parafit.core.selection import plans
+from parafit.core.types import Floats
+from parafit.errors import InvalidInputError, quote, quote_all
+from parafit.limits import Limits
+from parafit.modelling.inputs import Training
+from parafit.notes import Note, count
+from parafit.schemas.selection import Validation, ValidationUsed
+from parafit.tables.arrays import find_columns, read_column, require_type
+
+_HELD_OUT_FRACTION = 0.25
+# A curve's x takes a few repeated values if they are this many, with this many rows each on average.
+_FEW_VALUES, _REPLICATES = range(4, 31), 1.5
+
+
+def groups_by_itself(validation: Validation) -> bool:
+    return validation.keep_together and validation.method not in ("time", "given")
+
+
+def plan_folds(
+    validation: Validation, data: Training, limits: Limits, by_value: bool = False
+) -> tuple[plans.Plan, ValidationUsed]:
+    """With `by_value`, a curve whose x is replicated is validated on values of x that it has not seen."""
+    rows, source = data.rows.during(0, 0), data.source
+    used = ValidationUsed(
+        method=validation.method,
+        repeats=validation.repeats,
+        seed=validation.seed,
+        groups=source.groups,
+        kept_together=source.kept_together or ("groups" if rows.grouped else None),
+        n_rows=rows.n_rows,
+    )
+    _check(validation, rows, limits)
+    if validation.method == "time":
+        used.time_column = _time_column(validation, data)
+        times = None if used.time_column is None else read_column(source.table, used.time_column)
+        plan = plans.time_ordered(rows, validation.folds, times)
+    elif by_value and (values := _replicated_values(validation, data)) is not None:
+        used.kept_together, used.groups = "values", rows.features[0]
+        message = (
+            f"{quote(used.groups)} takes only {len(values)} values, so each inner one was held out whole. That "
+            "judges the curve between the values, where new rows may lie."
+        )
+        plan = plans.by_value(rows, values, validation.folds, validation.repeats, validation.seed)
+        plan = replace(plan, notes=[Note("kept_together", message)])
+    else:
+        used.fraction = (
+            (validation.fraction or _HELD_OUT_FRACTION) if validation.method == "holdout" else None
+        )
+        plan = _plan(validation, rows, source.n_rows, limits)
+    used.folds = plan.n_folds
+    return plan, used
+
+
+def _check(validation: Validation, rows: Rows, limits: Limits) -> None:
+    if rows.grouped and validation.method in ("time", "given"):
+        detail = f"The method {validation.method} cannot keep groups together. Leave the groups out."
+        raise InvalidInputError("option_not_applicable", detail)
+    limits.check("folds", validation.folds or 0, "Folds")
+    if validation.repeats > 1:  # each repeat's shuffle is drawn before any fit
+        remedy = "Lower validation.repeats."
+        limits.check("fits", (validation.folds or 1) * validation.repeats, "Folds × repeats", remedy)
+        limits.check("simulated_cells", rows.n_rows * validation.repeats, "Rows × repeats", remedy)
+
+
+def _plan(validation: Validation, rows: Rows, n_sent: int, limits: Limits) -> plans.Plan:
+    if validation.method == "kfold":
+        return plans.k_fold(rows, validation.folds, validation.repeats, validation.seed)
+    if validation.method == "holdout":
+        return plans.hold_out(
+            rows, validation.fraction or _HELD_OUT_FRACTION, validation.repeats, validation.seed
+        )
+    if validation.method == "loo":
+        plan = plans.leave_one_out(rows)
+        limits.check("folds", plan.n_folds or 0, "Groups to leave out", "Use the method kfold.")
+        return plan
+    assignment = np.array(validation.assignment)
+    if len(assignment) != n_sent:
+        sizes = f"{count(len(assignment), 'value')}, but the data has {count(n_sent, 'row')}"
+        raise InvalidInputError("length_mismatch", f"validation.assignment has {sizes}. Send one per row.")
+    limits.check("folds", len(np.unique(assignment)), "Folds")
+    return plans.given(rows, assignment)
+
+
+def _time_column(validation: Validation, data: Training) -> str | None:
+    table = data.source.table
+    if validation.time_column is not None:
+        (column,) = find_columns(table, [validation.time_column])
+        require_type(table, column, ["date", "number"], "validation.time_column must order the rows.")
+        return column.name
+    dates = [c.name for c in table.columns if c.type == "date" and 2 * c.n_missing < data.source.n_rows]
+    if len(dates) > 1:
+        detail = f"There are several date columns: {quote_all(dates)}. Name one in validation.time_column."
+        raise InvalidInputError("ambiguous_time", detail)
+    return find_columns(table, dates)[0].name if dates else None
+
+
+def _replicated_values(validation: Validation, data: Training) -> Floats | None:
+    rows = data.rows.during(0, 0)
+    own_groups = rows.grouped and not data.source.kept_together
+    if len(rows.features) > 1 or rows.header.levels or own_groups or not validation.keep_together:
+        return None
+    x = rows.sample(rows.n_rows).x[:, 0]
+    values = np.unique(x[~np.isnan(x)])
+    enough = len(values) in _FEW_VALUES and len(values) - 2 >= (validation.folds or 2)
+    return values if enough and len(x) >= _REPLICATES * len(values) and validation.method == "kfold" else None
