@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from parafit.core.arrays import Arrays
 from parafit.core.gaussian.density import log_density
-from parafit.core.rows import runs as slices
+from parafit.core.rows import runs
 from parafit.core.types import Bools, Floats, Ints
 from parafit.limits import Limits
-from parafit.modelling.families.base import Arrays
 from parafit.modelling.families.gaussian import Gaussian
 from parafit.modelling.families.gaussian_parameters import describe
-from parafit.schemas.gaussian import GaussianOptions
+from parafit.schemas.predictions import PredictOptions
 from parafit.server.operations.plots import geometry
 from parafit.server.operations.plots.subject import Subject
 from parafit.server.operations.studies.specs import model_name
@@ -38,7 +38,7 @@ class _View:
         self.subject, self.fitted, self.model = subject, fitted, fitted.model
         self.density = fitted.model.density
         self.columns = self.density.columns if len(self.density.columns) else np.array([0])
-        self.score = fitted.scorer(GaussianOptions(include=["log_posteriors", "discriminants"]))
+        self.score = fitted.scorer(PredictOptions(include=["log_posteriors", "discriminants"]))
         n_classes = len(fitted.classes)
         n_styled = n_classes if n_classes <= MOST_CLASSES else _STYLED_AMONG_MANY
         # Among equally likely classes, those taken are spread through the list.
@@ -107,7 +107,7 @@ class _View:
         covariances = geometry.covariances_along(self.density, directions)
         deviations = geometry.deviations_of(covariances)
         points = self._points(
-            (self.model.transformed(self.subject.sample.x)[:, self.columns] - centre) @ directions
+            (self.model.design(self.subject.sample.x)[:, self.columns] - centre) @ directions
         )
         title = f"Classes of {self.subject.target}, projected"
         if len(axes) == 2:
@@ -143,11 +143,11 @@ class _View:
     def _discriminants(self, limits: Limits) -> tuple[Floats, Floats, list[Variable], str]:
         """A centre (d,), one or two directions (d, q), their names, and what they are."""
         columns, density = self.columns, self.density
-        found = describe(geometry.pooled(self.model), ["projection"], limits).projection
+        found = describe(self.model, ["projection"], limits).projection
         if found is None or not found.directions:
             axes = [Variable(f"{self.subject.features[j].name}, standardised") for j in columns[:2]]
             remark = "There is no discriminant direction, so the first two features are shown."
-            return density.means[0], np.eye(len(columns), 2) / density.scale[:2], axes, remark
+            return density.means[0], np.eye(len(columns), 2) / density.covariance.scale[:2], axes, remark
         directions = np.array(found.directions[:2]).T[columns]
         axes = [
             Variable(f"Discriminant {at} ({share:.1%} of the separation)" if share < 1 else "Discriminant")
@@ -168,10 +168,10 @@ class _View:
     def _answers(self, places: Floats) -> Iterator[Arrays]:
         """The scorer's outputs, in blocks, at values of the features that vary. It ignores the rest."""
         n_features = len(self.subject.features)
-        for rows in slices(len(places), n_features + len(self.fitted.classes)):
+        for rows in runs(len(places), n_features + len(self.fitted.classes)):
             x = np.zeros((len(places[rows]), n_features))
             x[:, self.columns] = places[rows]
-            yield self.score(x).outputs
+            yield self.score(x, None).outputs
 
     def _joined(self, places: Floats) -> Arrays:
         blocks = list(self._answers(places))
@@ -193,7 +193,7 @@ class _View:
         sample = self.subject.sample
         if not len(sample):
             return Points(places.T, sample.y, np.empty(0, bool), np.empty(0))
-        found = self.score(sample.x).outputs
+        found = self.score(sample.x, None).outputs
         styles: Ints = np.full(len(self.fitted.classes), len(self.styled))
         styles[self.styled] = np.arange(len(self.styled))
         wrong = found["predictions"] != sample.y

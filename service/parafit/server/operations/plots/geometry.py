@@ -1,40 +1,29 @@
 """Where a classifier's classes lie. Means and covariances are those of the transformed features."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
-from parafit.core.features.transforms import PowerTransform as Transform
+from parafit.core.features.transforms import PowerTransform
 from parafit.core.gaussian.density import Density
-from parafit.core.gaussian.model import Classifier as Model
+from parafit.core.gaussian.model import Classifier
+from parafit.core.linalg.covariance import Diagonal
 from parafit.core.types import Bools, Floats
 
 ELLIPSE_RADIUS = 2.0  # standard deviations
 _FARTHEST_ROW = 12.0  # standard deviations beyond which an outlier no longer widens the view
-_FARTHEST_ORIGINAL = 1e6  # standard deviations of a feature before its transform
 
 
 def covariances_along(density: Density, directions: Floats) -> Floats:
     """(K, q, q) the covariances of x @ directions, from (d, q) directions in the features that count."""
-    if density.whitening.ndim == 2:
-        roots = directions / density.whitening[:, :, None]
+    covariance = density.covariance
+    if isinstance(covariance, Diagonal):
+        roots = directions / covariance.whitening[:, :, None]
         covariances = roots.mT @ roots
     else:
-        basis, reduced = density.reduced()
-        within = basis.T @ (directions * density.scale[:, None])
-        covariances = within.T @ reduced @ within
+        within = covariance.basis.T @ (directions * covariance.scale[:, None])
+        covariances = within.T @ covariance.reduced() @ within
     return np.broadcast_to(covariances, (len(density.means), *covariances.shape[1:]))
-
-
-def pooled(model: Model) -> Model:
-    """A model with the same projection. Diagonal covariances are averaged before any is made a matrix."""
-    density = model.density
-    if density.whitening.ndim == 3 or len(density.whitening) == 1:
-        return model
-    shares = model.priors if model.summary is None else model.summary.weights
-    variances = np.average(density.whitening**-2, axis=0, weights=shares, keepdims=True)
-    return replace(model, density=replace(density, whitening=variances**-0.5))
 
 
 def deviations_of(covariances: Floats) -> Floats:
@@ -58,14 +47,14 @@ def window(means: Floats, deviations: Floats, reach: float, rows: Floats) -> Flo
     return np.array([seen.min(axis=0), seen.max(axis=0)])
 
 
-def feature_window(model: Model, deviations: Floats, reach: float) -> Floats:
+def feature_window(model: Classifier, deviations: Floats, reach: float) -> Floats:
     """`window` for the training range, in the user's own units."""
     columns, summary = model.density.columns, model.summary
     if summary is None:
         return window(model.density.means, deviations, reach, model.density.means)
     trained = np.array([summary.low, summary.high])[:, columns]
     corners = window(model.density.means, deviations, reach, trained)
-    if model.transform is None:
+    if model.design.power_transform is None:
         return corners
     # Undoing a transform can stretch a tail without end.
     low, high = untransformed(model, trained)
@@ -81,20 +70,13 @@ def widened(corners: Floats, share: float = 0.04) -> Floats:
     return np.array([corners[0] - margin, corners[1] + margin])
 
 
-def untransformed(model: Model, points: Floats) -> Floats:
+def untransformed(model: Classifier, points: Floats) -> Floats:
     """The values (..., d) that the model's transform takes to these, or NaN where there are none."""
-    if model.transform is None:
+    whole, columns = model.design.power_transform, model.density.columns
+    if whole is None:
         return points
-    whole, columns = model.transform, model.density.columns
-    transform = Transform(whole.centres[columns], whole.scales[columns], whole.powers[columns])
-    wanted = points.reshape(-1, len(columns))
-    low, high = (
-        np.broadcast_to(transform.centres + side * _FARTHEST_ORIGINAL * transform.scales, wanted.shape)
-        for side in (-1, 1)
-    )
-    found = bisect(lambda x: transform(x) < wanted, low, high)
-    return np.where((transform(low) < wanted) & (wanted < transform(high)), found, np.nan).reshape(
-        points.shape
+    return PowerTransform(whole.centres[columns], whole.scales[columns], whole.powers[columns]).inverse(
+        points
     )
 
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from parafit.core.polynomial.model import Regression as Model
 from parafit.core.types import Floats
 from parafit.modelling.families.polynomial import Polynomial
-from parafit.schemas.polynomial import PolynomialOptions
+from parafit.schemas.predictions import PredictOptions
 from parafit.server.operations.plots.subject import Subject
 from parafit.server.operations.studies.specs import model_name
 from parafit.server.plots.regression import Curve, RegressionPlot
@@ -17,8 +16,8 @@ _N_PLACES = 300
 
 @np.errstate(all="ignore")
 def regression_plot(subject: Subject, fitted: Polynomial) -> RegressionPlot:
-    model, options = fitted.model, PolynomialOptions(mean_interval=True)
-    score, basis, centre = fitted.scorer(options), model.summary.basis, _mean_row(model)
+    model, options = fitted.model, PredictOptions(mean_interval=True)
+    score, basis, centre = fitted.scorer(options), model.summary.basis, model.profile.means
     # Only a row that had no weight can lie outside the training range.
     inside = (subject.sample.x >= basis.low) & (subject.sample.x <= basis.high)
     sample = subject.sample.take(np.flatnonzero(inside.all(axis=1)))
@@ -36,7 +35,7 @@ def regression_plot(subject: Subject, fitted: Polynomial) -> RegressionPlot:
 
     def curve(j: int) -> Curve:
         x = np.linspace(basis.low[j], basis.high[j], _N_PLACES)
-        found = score(along(j, x)).outputs
+        found = score(along(j, x), None).outputs
         heights = sample.y if len(varying) == 1 else model.predict(along(j, sample.x[:, j])) + residuals
         return Curve(
             subject.features[j],
@@ -65,10 +64,3 @@ def regression_plot(subject: Subject, fitted: Polynomial) -> RegressionPlot:
         against,
         np.array([places, residuals]),
     )
-
-
-def _mean_row(model: Model) -> Floats:
-    """The factor's first row holds the mean of each term, and the linear terms follow the constant."""
-    basis, first_row = model.summary.basis, model.summary.factor[0]
-    scaled_means = first_row[1 : 1 + len(basis.low)] / first_row[0] if basis.order else 0.0
-    return np.asarray(basis.low + basis.half * (scaled_means + 1))

@@ -9,6 +9,7 @@ from parafit.modelling.sources import dataset_of
 from parafit.schemas.data import Data
 from parafit.schemas.selection import Selection
 from parafit.server.operations.context import Context
+from parafit.server.operations.datasets import workspace_of
 from parafit.server.operations.studies.specs import model_name
 from parafit.server.plots.bias_variance import BiasVariancePlot, Fits
 from parafit.server.plots.classes import label_text
@@ -136,7 +137,9 @@ def estimator_plot(study: EstimatorStudy) -> EstimatorPlot:
 
 def _variables(context: Context, data: Data | None, names: Sequence[str]) -> list[Variable]:
     """A study's reply gives dates as numbers, and only its data says which they are."""
-    columns = [] if data is None or data.x is not None else table_of(context, data).columns
+    columns = (
+        [] if data is None or data.x is not None else dataset_of(workspace_of(context), data).table.columns
+    )
     types = {column.name: column.type for column in columns}
     return [Variable(name, types.get(name, "number")) for name in names]
 

@@ -11,6 +11,7 @@ from parafit.errors import InvalidInputError, NotFoundError
 from parafit.modelling.inputs import training_like
 from parafit.schemas.data import Data
 from parafit.server.operations.context import Context
+from parafit.server.operations.datasets import workspace_of
 from parafit.server.operations.stored_models import StoredModel
 from parafit.server.plots.scales import Variable
 
@@ -26,14 +27,14 @@ class Subject:
 
 
 def subject_of(context: Context, stored: StoredModel) -> Subject:
-    features = [Variable(feature.name, feature.type) for feature in stored.features]
+    features = [Variable(feature.name, feature.type) for feature in stored.saved.features]
     nothing = Block(np.empty((0, len(features))), np.empty(0, int))
-    bare = Subject(features, stored.target, nothing, "The rows are not stored, so they are not drawn.")
+    bare = Subject(features, stored.saved.target, nothing, "The rows are not stored, so they are not drawn.")
     dataset_id = stored.record.document["dataset_id"]
     if dataset_id is None:
         return bare if stored.fitted.n_rows else replace(bare, remark="")
     try:
-        rows = training_like(context, Data(dataset=dataset_id), stored).rows
+        rows = training_like(workspace_of(context), Data(dataset=dataset_id), stored.saved).rows
         sample = stratified_sample(rows, _MOST_POINTS, seed=0)
     except (NotFoundError, InvalidInputError):
         return replace(bare, remark="The data set is gone or unreadable, so its rows are not drawn.")
@@ -43,4 +44,4 @@ def subject_of(context: Context, stored: StoredModel) -> Subject:
         place = {label: k for k, label in enumerate(stored.fitted.classes)}
         sample = replace(sample, y=np.array([place.get(label, -1) for label in rows.classes])[sample.y])
         sample = sample.take(sample.y >= 0)
-    return Subject(features, stored.target, sample, remark)
+    return Subject(features, stored.saved.target, sample, remark)
