@@ -25,7 +25,7 @@ class Limits:
     containers: int = 10_000_000
     columns: int = 10_000
     features: int = 10_000
-    # Columns of a covariance that has correlations, which takes their square in memory and their cube in time.
+    # Columns of a full covariance, which takes their square in memory and their cube in time.
     correlated_features: int = 2_000
     # Different values of one category.
     levels: int = 10_000

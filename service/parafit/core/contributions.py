@@ -21,7 +21,7 @@ def typical_row(profile: Profile) -> Floats:
 
 
 def n_orders(n_features: int, additive: bool) -> int:
-    """One order of the features is exact for a sum of their effects, and an order with its reverse for pairs."""
+    """One order is exact for a sum of the features' effects, and an order with its reverse for pairs."""
     if additive or n_features <= 2:
         return 1 if additive else n_features
     return max(min(_MOST_ORDERS, _MOST_STEPS // n_features) // 2 * 2, 2)

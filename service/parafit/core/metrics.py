@@ -49,7 +49,7 @@ class ClassTally:
         return ClassTally(
             sums,
             confusion,
-            weighed * 1.0,
+            weighed.astype(float),
             int((~known).sum()),
             int((~answered).sum()),
             len(truth) - len(pairs),

@@ -55,7 +55,7 @@ def update(workspace: Workspace, model: SavedModel, added: Training) -> SavedMod
 def evaluate(
     workspace: Workspace, model: SavedModel, data: Data, asked: PredictOptions | None
 ) -> dict[str, Any]:
-    """The fields of an `Evaluation`, but for the model's id. It judges the very rows that a prediction scores."""
+    """The fields of an `Evaluation`, but for the model's id. It judges the rows that a prediction scores."""
     options = model.options(asked)
     judged = training_like(workspace, data, model, keeps_gaps=True)
     report = model.fitted.evaluate(judged.rows, options)

@@ -24,7 +24,7 @@ def invert(model: SavedModel, request: InvertRequest) -> dict[str, Any]:
     if not isinstance(fitted, FittedRegression) or len(fitted.features) > 1 or fitted.header.levels:
         raise InvalidInputError(
             "option_not_applicable",
-            "Only a regression on one number can be read backwards. Fit one with that single feature in data.features.",
+            "Only a regression on one number can be read backwards. Fit one with a single feature.",
         )
     if request.weights is not None and len(request.weights) != len(y):
         raise InvalidInputError(

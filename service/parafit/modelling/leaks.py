@@ -81,8 +81,8 @@ def _copied_share(source: Source) -> float:
     if share < _COPIED_SHARE or len(first) < _FEWEST_GROUPS:
         return 0
     # The chance that two different rows agree in a column, with half a pair so that it is never zero.
-    counts = (np.unique(column, return_counts=True)[1] for column in x[np.ix_(first, numbers)].T)
-    chance = np.prod([min((n @ (n - 1) + 1) / (len(first) * (len(first) - 1)), 1) for n in counts])
+    counts = (np.unique(column, return_counts=True)[1] for column in x[first].T[numbers])
+    chance = np.prod([min(float(n @ (n - 1) + 1) / (len(first) * (len(first) - 1)), 1) for n in counts])
     return share if len(x) * chance < _CHANCE_SHARE * share else 0
 
 

@@ -114,7 +114,11 @@ class PartReader:
         self, x: Floats | None, y: pa.Array, weights: Floats | None, groups: pa.Array | None
     ) -> tuple[Bools, Bools]:
         """Which rows have every value that they need, and which of those also have a weight above zero."""
-        complete = np.ones(len(y), np.bool_) if x is None or self.keeps_gaps else ~np.isnan(x).any(axis=1)
+        complete = (
+            np.ones(len(y), np.bool_)
+            if x is None or self.keeps_gaps
+            else np.asarray(~np.isnan(x).any(axis=1))
+        )
         for column in (y, groups):
             if column is not None and column.null_count:
                 complete &= column.is_valid().to_numpy(zero_copy_only=False)

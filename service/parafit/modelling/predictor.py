@@ -113,9 +113,8 @@ class Predictor:
     def _weights(self, source: Source) -> Floats | None:
         if source.weights is None:
             return None
-        require_type(
-            source.table, *find_columns(source.table, [source.weights]), ["number"], "Weights are numbers."
-        )
+        (column,) = find_columns(source.table, [source.weights])
+        require_type(source.table, column, ["number"], "Weights are numbers.")
         weights = read_column(source.table, source.weights)
         check_weights(source, 0, weights)
         if self.model.fitted.classes:

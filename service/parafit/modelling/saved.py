@@ -136,7 +136,7 @@ class SavedModel:
                 return arrays
         raise InvalidInputError(
             "extreme_values",
-            "Double precision cannot hold this model, so it was not stored. Rescale the columns and fit again.",
+            "Double precision cannot hold this model, so it was not stored. Rescale the columns.",
         )
 
 

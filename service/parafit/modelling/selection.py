@@ -45,7 +45,8 @@ class Outcome:
 
 def plan_selection(workspace: Workspace, request: SelectionRequest) -> Callable[[], Outcome]:
     """Refuses what can be seen to fail, and returns what does the search."""
-    limits, asked, validation = workspace.limits, request.search, request.validation or Validation()
+    limits, validation = workspace.limits, request.validation or Validation()
+    asked: Any = request.search
     named = asked is not None and FAMILIES[asked.kind].names_lists(asked)
     keeps_gaps = ((asked and asked.missing) or ("drop" if named else "fill")) == "fill"
     classifies = FAMILIES[asked.kind].classifies if asked else None
@@ -64,7 +65,7 @@ def plan_selection(workspace: Workspace, request: SelectionRequest) -> Callable[
     n_named = sum(len(trainer.specs) for trainer in trainers)
     work = _check(trainers, judged.rows.n_rows, plan.n_folds, len(plan.repeats), limits)
     if request.model_priors is not None and len(request.model_priors) != n_named:
-        detail = f"The search names {count(n_named, 'candidate')}. Name lists, and send one of model_priors for each."
+        detail = f"The search names {count(n_named, 'candidate')}. Send one of model_priors for each."
         raise InvalidInputError("length_mismatch", detail)
 
     def select() -> Outcome:
@@ -219,8 +220,8 @@ def _notes(report: Selection, assessment: Assessment | None, n_judged: int) -> I
     if assessment is not None and not assessment.learned and report.estimate:
         guess = "the classes' shares" if report.estimate.classes else "the mean"
         message = (
-            f"Nothing was learned, as far as these rows can show. Expect a score of {assessment.score:.3g} on new "
-            f"rows, where always predicting {guess} scores {assessment.no_skill:.3g}."
+            f"Nothing was learned, as far as these rows can show. Expect a score of {assessment.score:.3g} "
+            f"on new rows, where always predicting {guess} scores {assessment.no_skill:.3g}."
         )
         yield Note("nothing_learned", message)
     elif report.estimate and report.estimate.per_class:
@@ -231,5 +232,5 @@ def _notes(report: Selection, assessment: Assessment | None, n_judged: int) -> I
         )
         yield Note("rows_sampled", message)
     if (n_shown := len(report.candidates)) + len(report.set_aside or ()) < report.n_candidates:
-        message = f"These are the leading {n_shown} of {report.n_candidates:,} candidates; all_candidates lists all."
+        message = f"Listed the leading {n_shown} of {report.n_candidates:,} candidates. See all_candidates."
         yield Note("candidates_omitted", message)

@@ -44,8 +44,8 @@ def plan_folds(
     elif by_value and (values := _replicated_values(validation, data)) is not None:
         used.kept_together, used.groups = "values", rows.features[0]
         message = (
-            f"{quote(used.groups)} takes only {len(values)} values, so each inner one was held out whole. That "
-            "judges the curve between the values, where new rows may lie."
+            f"{quote(used.groups)} takes only {len(values)} values, so each inner one was held out whole. "
+            "That judges the curve between the values, where new rows may lie."
         )
         plan = plans.by_value(rows, values, validation.folds, validation.repeats, validation.seed)
         plan = replace(plan, notes=[Note("kept_together", message)])

@@ -261,7 +261,7 @@ class Component(Reply):
 
 
 class Term(Reply):
-    """An indicator, such as `colour[red]` or `missing(age)`, or a term of a polynomial in the scaled variables."""
+    """An indicator, such as `colour[red]` or `missing(age)`, or a term in the scaled variables."""
 
     name: str
     """As in a polynomial."""
@@ -315,7 +315,7 @@ class Decision(_ClassPriors):
 
 
 class GaussianOptions(Included, Decision):
-    """How a classifier decides, and what else it reports. What is left out comes from the model's `decision`."""
+    """How a classifier decides, and what else it reports. The model's `decision` fills in the rest."""
 
 
 class GaussianOutputs(Reply):

@@ -43,7 +43,7 @@ class FitRequest(Request):
     given: GivenGaussian | None = None
     """Known means and covariances, in place of `data`. The priors come from `spec`."""
     decision: Decision | None = None
-    """For a classifier: how it decides wherever it predicts or is evaluated, unless a request says otherwise."""
+    """For a classifier: how it decides wherever it is used, unless a request says otherwise."""
     name: Name | None = None
     """Reusing a name makes a new version of it."""
 

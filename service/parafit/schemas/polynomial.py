@@ -124,7 +124,7 @@ class PolynomialParameters(Reply):
     kind: Literal["polynomial"]
     """The model family."""
     terms: list[str]
-    """In ascending degree, such as `1`, `x`, `x^2`, `length*width` or `colour[red]`. Dropped terms are not listed."""
+    """In ascending degree, such as `1`, `x`, `x^2`, `a*b` or `colour[red]`. Dropped terms are not listed."""
     coefficients: list[Number | None]
     """One per term. Null only where the value is beyond the range of a double."""
     standard_errors: list[Number | None] | None = None

@@ -91,4 +91,4 @@ class Inversion(Reply):
     upper: list[Number | None]
     """Its end."""
     notes: list[Note]
-    """Which values have no answer, several answers, an open interval or an answer outside the training range."""
+    """Which values have no answer, several answers, an open interval or one outside the training range."""

@@ -104,7 +104,7 @@ class SelectionRequest(Request):
             )
         if self.rule == "average" and self.criterion not in ("cv", "evidence"):
             raise ValueError(
-                f"the rule average needs the criterion cv or evidence, since {self.criterion} gives no weights"
+                f"the rule average needs the criterion cv or evidence: {self.criterion} gives no weights"
             )
         if self.rule == "average" and self.metric in ("error_rate", "brier"):
             raise ValueError("the rule average weighs classifiers by log_loss; leave metric out")
@@ -159,8 +159,8 @@ class Candidate(Reply):
 
 
 class Estimate(Performance):
-    """How the stored model should do on new rows. Each held-out row is predicted by what the search would have
-    chosen without that row's fold, so the luck of the winner is taken out."""
+    """How the stored model should do on new rows. Each held-out row is predicted by what the search would
+    have chosen without that row's fold, so the luck of the winner is taken out."""
 
     score: Number
     """The mean loss, by the selection's `metric`."""
@@ -244,7 +244,7 @@ class Selection(_Outcome):
     members: list[ChosenMember] | None = None
     """With the rule `average`."""
     estimate: Estimate | None = None
-    """What to expect on new rows. The winner's own score is too hopeful. Null if too few rows were held out."""
+    """What to expect on new rows. The winner's own score is too hopeful. Null if few rows were held out."""
     no_skill: Number | None = None
     """The score of always predicting the classes' shares, or the mean."""
     validation: ValidationUsed | None = None

@@ -14,8 +14,8 @@ Positive = Annotated[Count, Field(ge=1, lt=2**31)]
 
 class VariableOptions(Request):
     missing: Missing = "drop"
-    """`drop` leaves out training rows that have a gap. `fill` keeps them: a gap becomes the feature's mean and
-    gets an indicator of its own, so that it can carry signal. Every new row is then scored."""
+    """`drop` leaves out training rows that have a gap. `fill` keeps them: a gap becomes the feature's mean
+    and gets an indicator of its own, so that it can carry signal. Every new row is then scored."""
     transform: bool = False
     """Make each number more nearly Gaussian first, by a Yeo-Johnson power."""
     ranks: bool = False
@@ -23,7 +23,7 @@ class VariableOptions(Request):
     binary_as_category: bool = False
     """Treat a number that takes only two values as an indicator."""
     max_levels: Positive | None = None
-    """Give an indicator only to so many of a category's commonest levels, and to none that has a single row."""
+    """Give an indicator only to so many of a category's commonest levels, and to none with one row."""
     max_features: Positive | None = None
     """Use only so many features: those that, each by itself, say most about the target."""
     projection: Positive | None = None

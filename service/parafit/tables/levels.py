@@ -19,7 +19,7 @@ _SLIP_RATIO = 5
 
 
 class Matcher:
-    """A cell is the level that it spells exactly, or else the first that it matches but for case and spacing."""
+    """A cell is the level that it spells, or else the first that it matches but for case and spacing."""
 
     def __init__(self, levels: Sequence[str]) -> None:
         self._exact = {level: code for code, level in enumerate(levels)}
@@ -34,7 +34,7 @@ class Matcher:
         encoded = pc.dictionary_encode(cells)
         words = as_text(encoded.dictionary).to_pylist()
         table = np.array([*(self.code(word) if word.strip() else np.nan for word in words), np.nan], float)
-        return table[encoded.indices.fill_null(-1).to_numpy()]
+        return np.asarray(table[encoded.indices.fill_null(-1).to_numpy()])
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,12 @@ class Encoding(NamedTuple):
     projection: int | None = None
     relevance: bool = False
 
+    @staticmethod
+    def of(spec: object, relevance: bool) -> "Encoding":
+        """From a spec's fields of the same names."""
+        options = {name: getattr(spec, name) for name in Encoding._fields if name != "relevance"}
+        return Encoding(**options, relevance=relevance)
+
     @property
     def learns(self) -> bool:
         return any(self)
@@ -124,7 +130,7 @@ class Encoder:
     @cached_property
     def names(self) -> tuple[str, ...]:
         features, levels = self.header.features, self.header.levels
-        form = {PowerTransform: "power({})", RankTransform: "rank({})"}.get(type(self.transform), "{}")  # type: ignore[arg-type]
+        form = {PowerTransform: "power({})", RankTransform: "rank({})"}.get(type(self.transform), "{}")
         numbers = [form.format(features[j]) for j in self.numbers]
         if self.projection is not None:
             numbers = [f"PC{m + 1}" for m in range(self.n_numbers)]

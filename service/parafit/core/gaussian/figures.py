@@ -75,7 +75,7 @@ def figures(
 
     def means(summary: Prepared) -> tuple[Panel, Floats]:
         panel = Panel(summary, bases)
-        sums = rows.reduce(partial(_on_own_rows, panel, numbers, specs, metric), np.add)
+        sums = np.sum(list(rows.map(partial(_on_own_rows, panel, numbers, specs, metric))), axis=0)
         return panel, sums / summary.summary.weights.sum()
 
     panel, (score, error_rate, log_density) = means(prepared)

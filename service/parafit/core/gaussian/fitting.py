@@ -90,8 +90,8 @@ def update(model: Classifier, rows: Rows) -> Classifier:
         prepared = _with_more_rows(model, design, summary, rows)
     updated = estimate(spec, prepared)
     message = (
-        "What the first fit learned of the features stays as it was: any transform, ranking, fills and choice "
-        "of levels. A new fit on all rows would choose it afresh."
+        "What the first fit learned of the features stays as it was: any transform, ranking, fills and "
+        "choice of levels. A new fit on all rows would choose it afresh."
     )
     return replace(updated, notes=[*updated.notes, *[Note("transform_kept", message)] * frozen])
 
@@ -141,7 +141,7 @@ def _mixture(spec: Spec, design: Design, training: TrainingSet, detail: Detail) 
         return _without_empty(replace(last, summary=over.reduce(work, merge)))
 
     on_sample = partial(step, Rows.in_memory(sample, rows.header))
-    whole = np.isin(prepared.owners, sample.y).all()  # a rare class may have missed the sample
+    whole = np.isin(seeds.owners, sample.y).all()  # a rare class may have missed the sample
     steps = on_sample if whole else partial(step, rows.during(1, 1))
     return step(
         rows.during(1, 1), iterate(steps, prepared, partial(_settled, _EM_SETTLED), spec.em_steps - 1)
@@ -155,7 +155,7 @@ def _summarise_seeded(design: Design, seeds: Clusters | Regions, detail: Detail,
 
 @np.errstate(all="ignore")
 def _summarise_shared_out(model: Classifier, detail: Detail, block: Block) -> Summary:
-    """Each row is shared among its class's components by their responsibilities, and counted in the likeliest."""
+    """Each row is shared among its class's components by responsibility, and counted in the likeliest."""
     assert model.mixture is not None
     mixture, design = model.mixture, model.design
 
@@ -233,7 +233,7 @@ def _unsettled(spec: Spec, rows: Rows, prepared: Prepared) -> Iterator[Note]:
     """Judges each class by its own variances, so that one on its way to zero shows."""
     names, squares = prepared.design.number_names, prepared.summary.squares
     change = np.abs(_reweigh(spec, rows, prepared).summary.squares - squares)
-    moving = np.flatnonzero((change > _STILL_MOVING * squares).any(axis=0)[: len(names)])
+    moving = np.flatnonzero((change > _STILL_MOVING * squares)[:, : len(names)].any(axis=0))
     if len(moving):
         message = (
             f"The robust variance of {quote_all(names[j] for j in moving)} did not settle. It heads for "

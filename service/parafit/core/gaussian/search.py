@@ -78,7 +78,7 @@ class _Stages:
                 self._search.run(trainer, transform / 2)
 
     def fewer_variables(self) -> None:
-        """Where features are many for the rows: the most relevant few, and the leading principal components."""
+        """Where features are many for the rows: the most relevant few, and the principal components."""
         width = len(self._header.features)
         if width < 15 or self._n_rows > 15 * width:
             return
@@ -105,7 +105,7 @@ class _Stages:
                 return
 
     def mixtures(self) -> None:
-        """Several components for each class: over the best terms so far, and with covariances of their own."""
+        """Several components for each class: over the best terms so far, and with their own covariances."""
         leader = self._search.leader(
             [trial for trial in self._search.trials if trial.trainer.specs[0].order > 1]
         )
@@ -122,7 +122,7 @@ class _Stages:
             self._search.attempt(self._trainers(specs, _FEW_VARIANTS), 1.5, 0.7)
 
     def widen(self) -> bool:
-        """Tries the neighbours of the leader's temperature and ridge. True if one of them now leads at an edge."""
+        """Tries temperatures and ridges near the leader's. True if one now leads at an edge."""
         leader = self._search.leader()
         if leader is None:
             return False

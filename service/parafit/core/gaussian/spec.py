@@ -63,7 +63,7 @@ class Spec(NamedTuple):
     @property
     def encoding(self) -> Encoding:
         ranked = self.order > 1 or self.components > 1
-        return Encoding(*(getattr(self, name) for name in Encoding._fields[:-1]), relevance=ranked)
+        return Encoding.of(self, relevance=ranked)
 
     @property
     def degrees(self) -> Degrees:

@@ -43,7 +43,7 @@ def ridge_of(spec: Spec, summary: Summary) -> float:
 
 
 def effective_terms(spec: Spec, design: Design, summary: Summary) -> tuple[float, int]:
-    """The spec's terms, each counted for the share of its variance that is not ridge; and how many they are."""
+    """The spec's terms, each counted for the share of its variance that is not ridge; and their number."""
     own = design.places_of_terms(spec)
     variances = (summary.squares[:, design.n_numbers :].sum(axis=0) / summary.weights.sum())[own]
     return float((variances / (variances + ridge_of(spec, summary) * design.penalties[own])).sum()), len(

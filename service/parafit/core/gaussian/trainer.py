@@ -195,7 +195,7 @@ class GaussianTrainer(Trainer[Spec, Prepared, Classifier]):
 
     def summarise_cells(self, block: Block, cells: Ints, n_cells: int) -> list[Prepared | None]:
         summaries = summarise_cells(block, cells, n_cells, len(self.header.classes), self._detail)
-        return [summary and Prepared(Design(self.header), summary) for summary in summaries]
+        return [Prepared(Design(self.header), summary) if summary else None for summary in summaries]
 
     def merge(self, a: Prepared, b: Prepared) -> Prepared:
         return replace(a, summary=merge(a.summary, b.summary))

@@ -16,7 +16,7 @@ _DETERMINED = 1e-10
 
 @dataclass(frozen=True)
 class Marginal:
-    """Rows in P patterns of gaps, each pattern with n rows, under the covariances of the variables present."""
+    """Rows in P patterns of gaps, n rows in each, under the covariances of the variables present."""
 
     whitened: Floats  # (K, P, n, r) whose squared lengths are the Mahalanobis distances
     log_dets: Floats  # (M, P)

@@ -72,7 +72,7 @@ def spread_of(model: Regression, block: Block) -> tuple[Spread, bool]:
 
 
 def with_spread(model: Regression, block: Block, spread: Spread) -> Regression:
-    """Without ridge, the coefficients' covariance becomes U M Uᵀ, M being the mean of r² uuᵀ over whitened rows u."""
+    """Without ridge, the coefficients' covariance becomes U M Uᵀ, with M the mean r² uuᵀ of whitened rows."""
     design = replace(model.design, spec=replace(model.spec, noise="varying"))
     model = replace(model, design=design, spread=spread)
     if model.spec.ridge:
@@ -99,8 +99,8 @@ def update(model: Regression, rows: Rows) -> Regression:
         summary = summary.recoded(Recoding.between(old, new), design.terms, new.ranges)
     updated = estimate(design, merge(summary, rows.reduce(design.summarise, merge)))
     message = (
-        "What the first fit learned beside its coefficients stays as it was: any transform, ranking, choice of "
-        "levels and shape of the noise. A new fit on all rows would choose it afresh."
+        "What the first fit learned beside its coefficients stays as it was: any transform, ranking, choice "
+        "of levels and shape of the noise. A new fit on all rows would choose it afresh."
     )
     notes = [Note("transform_kept", message)] if frozen or model.spread else []
     return replace(updated, spread=model.spread, notes=notes)
@@ -114,8 +114,8 @@ def _swing_notes(model: Regression, block: Block) -> list[Note]:
     feature = probes.features[gap]
     start, end = probes.x[:, feature].reshape(len(swings), -1)[gap, [0, -1]]
     message = (
-        f"Between {start:g} and {end:g} of {quote(model.header.features[feature])} there are no rows, and the "
-        f"curve swings away by {swings[gap] * probes.target_range:.3g}. Predictions there may be far off. "
+        f"Between {start:g} and {end:g} of {quote(model.header.features[feature])} there are no rows, and "
+        f"the curve swings away by {swings[gap] * probes.target_range:.3g}. Predictions there may be far off. "
         "A lower order, ridge or transform would steady it."
     )
     return [Note("curve_swings", message)]

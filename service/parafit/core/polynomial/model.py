@@ -136,7 +136,7 @@ class Regression:
             noise = noise * (summary.weight / summary.n_rows / weights)
         margin = np.nan
         if self.noise_sd is not None:
-            margin = -stdtrit(self.degrees_of_freedom, (1 - level) / 2) * self.noise_sd
+            margin = -float(stdtrit(self.degrees_of_freedom, (1 - level) / 2)) * self.noise_sd
         of_row, of_mean, units = (
             margin * np.sqrt(variance + noise),
             margin * np.sqrt(variance),

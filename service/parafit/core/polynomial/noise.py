@@ -24,7 +24,7 @@ class Spread:
 
 @np.errstate(all="ignore")
 def learn_spread(curve: Floats, squares: Floats) -> tuple[Spread, bool]:
-    """From the rows' squared residuals, in bins of equal size. Also whether it beats a constant beyond chance."""
+    """From squared residuals, in bins of equal size. Also whether it beats a constant beyond chance."""
     n, order = len(curve), np.argsort(curve, kind="stable")
     curve, squares = curve[order], squares[order] / squares.mean()
     n_bins = int(np.clip(n // _ROWS_PER_BIN, 2, _MOST_BINS))

@@ -36,7 +36,7 @@ def distinct_terms(summary: Summary, basis: Basis) -> Bools:
     highest[two_valued] = np.minimum(highest[two_valued], 1)
     usable = np.ones(len(terms), bool)
     if terms.order:
-        usable = (terms.powers <= highest[terms.variables]).all(axis=1)
+        usable &= (terms.powers <= highest[terms.variables]).all(axis=1)
     usable[0] = basis.intercept
     return usable
 

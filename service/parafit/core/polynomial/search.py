@@ -97,8 +97,8 @@ class _Stages:
         return leader is not None and leader[2] <= 1e-6 * _NEARLY_EXACT * self._sample.y.var()
 
     def textbook(self) -> None:
-        """Every term up to each order: without ridge if there is a row per term, with it if rows are scarce."""
-        search, common, specs = self._search, self._common, []
+        """Every term up to each order: plain if there is a row per term, and with ridge if rows are scarce."""
+        search, common, specs = self._search, self._common, list[Spec]()
         for order in default_orders(
             self._n_rows, self._header, common.intercept, search.limits, _MOST_TEXTBOOK_TERMS
         ):
@@ -131,7 +131,7 @@ class _Stages:
             )
 
     def fewer_variables(self) -> None:
-        """Where numbers are many: the most relevant few, and polynomials in the leading principal components."""
+        """Where numbers are many: the most relevant few, and polynomials in the principal components."""
         width, smooth = len(self._header.features), self._smooth
         if self._n_rows < 10 * width:
             for most in (m for m in (3, 10, 30) if 2 * m <= width):

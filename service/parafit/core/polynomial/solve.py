@@ -41,7 +41,7 @@ class Problem:
             factor = np.column_stack([factor[:, :-1] @ change, summary.target(offset)])
         contrasts = np.ones(len(terms), bool)
         if len(references):
-            contrasts = ~(np.isin(terms.variables, references) & (terms.powers > 0)).any(axis=1)
+            contrasts &= ~(np.isin(terms.variables, references) & (terms.powers > 0)).any(axis=1)
         return Problem(basis, offset, factor, penalties, rank.distinct_terms(summary, basis), contrasts)
 
     @cached_property

@@ -35,7 +35,7 @@ class Spec:
     @property
     def encoding(self) -> Encoding:
         ranked = self.penalty == "graded" or self.max_interactions is not None
-        return Encoding(*(getattr(self, name) for name in Encoding._fields[:-1]), relevance=ranked)
+        return Encoding.of(self, relevance=ranked)
 
     def degrees(self, header: Header) -> Degrees:
         orders = tuple((header.features.index(name), order) for name, order in self.orders)

@@ -41,7 +41,7 @@ class Panel:
         members: dict[Hashable, Bools] = {}
         for candidate, spec in enumerate(specs):
             if wanted is None or wanted[candidate]:
-                key = spec.order, spec.interaction_order
+                key: Hashable = spec.order, spec.interaction_order
                 by_ridge[spec.ridge][key].append(candidate)
                 if key not in members:
                     terms = terms_of(spec.degrees(design.header), len(design.header.features), design.encoder)
@@ -69,8 +69,8 @@ class Panel:
 
     def errors(self, block: Block) -> Floats:
         if self._design.spec.target_transform is None:  # so that a large offset costs no digits
-            return self._curves(block.x, 0) - (block.y - self.problem.offset)
-        return self.predict(block.x) - block.y
+            return np.asarray(self._curves(block.x, 0) - (block.y - self.problem.offset))
+        return np.asarray(self.predict(block.x) - block.y)
 
     def residuals(self, held: Prepared) -> Floats:
         """(m, C) vectors whose squared length is the mean squared error on the summarised rows."""

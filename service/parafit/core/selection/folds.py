@@ -32,7 +32,7 @@ class Folds:
     def trains(self, fold: int) -> Bools:
         """(cells,) whether each is among the fold's training rows."""
         cells = np.arange(self.n_cells)
-        return (cells < fold) | (cells == self.n_folds) if self.forward else cells != fold
+        return np.asarray((cells < fold) | (cells == self.n_folds) if self.forward else cells != fold)
 
     def training_sets(self, cells: Sequence[Summary | None], merge: Merge[Summary]) -> Iterator[Summary]:
         """The summary that each fold trains on, in about 3 merges per fold.

@@ -83,7 +83,7 @@ class _Averaged(Fitted):
 
     def parameters(self, expand: Sequence[str], limits: Limits) -> AverageParameters:
         if expand and "members" not in expand:
-            detail = f"An average has no {expand[0]} of its own. Add members to expand, to get those of each member."
+            detail = f"An average has no {expand[0]} of its own. Add members to expand, to get theirs."
             raise InvalidInputError("option_not_applicable", detail)
         members = [
             FittedMember(
@@ -111,7 +111,7 @@ class AveragedClassifiers(_Averaged, FittedClassifier):
 
     def scorer(self, options: PredictOptions) -> Scorer:
         if foreign := sorted(DISTANCES.intersection(options.include or ())):
-            detail = f"An average has no density of its own, so no {foreign[0]}. Fit one member's spec to get them."
+            detail = f"An average has no density of its own, so no {foreign[0]}. Fit one member's spec."
             raise InvalidInputError("option_not_applicable", detail)
         return super().scorer(options)
 

@@ -1,4 +1,4 @@
-"""What is asked of a fitted model, and of a family of them. A subclass joins a part of `core` to its schemas."""
+"""What is asked of a fitted model, and of a family of them. Subclasses join `core` to the schemas."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -35,8 +35,8 @@ _OUTSIDE = Note("outside_training_range", "had a feature outside the range of th
 class Scores:
     """The answers for one block of n rows."""
 
-    # By reply field, each (n,), (n, classes) or (n, features). A classifier's `predictions` index its classes,
-    # and are -1 for a rejected row.
+    # By reply field, each (n,), (n, classes) or (n, features). A classifier's `predictions` index its
+    # classes, and are -1 for a rejected row.
     outputs: Arrays
     unscored: Bools | None = None  # (n,) rows whose every output is null, whatever the arrays hold
     counts: Mapping[Note, int] = field(default_factory=dict)
@@ -117,7 +117,7 @@ class Fitted(ABC):
 
     @abstractmethod
     def evaluate(self, rows: Rows, options: PredictOptions) -> dict[str, Any]:
-        """The fields of an `Evaluation`. `rows.classes` are those of the new rows, perhaps with unknown ones."""
+        """The fields of an `Evaluation`. `rows.classes` are those of the new rows, and may be unknown."""
 
     def inspect(self, x: Floats, gap_effect: str) -> tuple[dict[Note, int], Bools | None]:
         """Counts of the rows that deserve a note, and which cells are gaps if any are."""

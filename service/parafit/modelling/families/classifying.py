@@ -125,7 +125,7 @@ class FittedClassifier(Fitted):
         varies = (
             np.ones(gaps.shape[1], bool) if self.profile is None else self.profile.high > self.profile.low
         )
-        unscored = gaps[:, varies].all(axis=1)
+        unscored = np.asarray(gaps[:, varies].all(axis=1))
         return unscored if self.spec.missing == "drop" and varies.any() and unscored.any() else None
 
     @np.errstate(all="ignore")
@@ -158,7 +158,7 @@ def class_report(tally: ClassTally, classes: Sequence[Label]) -> dict[str, Any]:
 def never_predicted(per_class: Sequence[Mapping[str, Any]]) -> Iterator[Note]:
     if missed := [row["label"] for row in per_class if row["n_rows"] and not row["n_predicted"]]:
         message = (
-            f"The class {quote_all(missed)} is never predicted, as another is always likelier. Its posterior may "
-            "still rank rows well. To catch it, decide with a loss_matrix or equal_priors."
+            f"The class {quote_all(missed)} is never predicted, as another always wins. Its posterior "
+            "may still rank rows well. To catch it, decide with a loss_matrix or equal_priors."
         )
         yield Note("class_never_predicted", message)

@@ -247,7 +247,7 @@ def _given_spec(spec: Spec, covariances: Floats) -> Spec:
     if estimated or spec.encoding.learns or spec.ridge:
         raise InvalidInputError(
             "option_not_applicable",
-            "Given parameters are used as they are. Leave out estimator, pooling, shrinkage, transform and the like.",
+            "Given parameters are used as they are. Leave out estimator, shrinkage, transform and the like.",
         )
     structure, variances = spec.covariance, np.einsum("kii->ki", covariances)
     shared = bool((covariances == covariances[0]).all())

@@ -223,7 +223,7 @@ class Polynomial(Family, FittedRegression):
 
 def core_spec(spec: PolynomialSpec) -> Spec:
     given = {field.name: getattr(spec, field.name) for field in fields(Spec)}
-    return Spec(**given | {"orders": tuple((each.feature, each.order) for each in spec.orders or ())})
+    return replace(Spec(**given), orders=tuple((each.feature, each.order) for each in spec.orders or ()))
 
 
 def _common(search: PolynomialSearch) -> Spec:

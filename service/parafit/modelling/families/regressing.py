@@ -88,7 +88,7 @@ class FittedRegression(Fitted):
     @np.errstate(all="ignore")
     def _judge(self, level: float, block: Block) -> tuple[int, ErrorTally] | None:
         if self.spec.missing == "drop":
-            block = block.take(~np.isnan(block.x).any(axis=1))
+            block = block.take(np.flatnonzero(~np.isnan(block.x).any(axis=1)))
         if not len(block):
             return None
         # Weights that the model never had cannot be on its scale, so they only weigh the means.
