@@ -4,8 +4,10 @@ import numpy as np
 
 from parafit.core.rows import Block, Rows
 from parafit.limits import Limits
-from parafit.schemas.gaussian import GaussianOptions, GaussianSearch, GaussianSpec
 from parafit.modelling.families.gaussian import Gaussian
+from parafit.schemas.gaussian import GaussianSearch, GaussianSpec
+from parafit.schemas.predictions import PredictOptions
+from tests.searches import validate
 
 SIX = ["full", "diagonal", "spherical", "shared_full", "shared_diagonal", "shared_spherical"]
 TIED = ["VEI", "EVI", "VEE", "EVE", "VVE", "EEV", "VEV", "EVV"]
@@ -30,7 +32,7 @@ def fit(x, y, weights=None, **spec):
 
 
 def predict(model, x, **options):
-    return model.scorer(GaussianOptions(**options))(matrix(x)).outputs
+    return model.scorer(PredictOptions(**options))(matrix(x)).outputs
 
 
 def posteriors(model, x, **options):
@@ -41,8 +43,9 @@ def covariances(model):
     return np.array(model.parameters(["covariances"], LIMITS).covariances)
 
 
-def contest_of(rows, n_folds, metric="log_loss", limits=LIMITS, **search):
-    return Gaussian.contest(GaussianSearch(kind="gaussian", **search), rows, metric, n_folds, limits)
+def validated(rows, folds, metric="log_loss", limits=LIMITS, n_kept=1000, **search):
+    trainers = Gaussian.trainers(GaussianSearch(kind="gaussian", **search), rows, metric, limits, named=True)
+    return validate(trainers, rows, folds, metric, n_kept)
 
 
 def codes(model):

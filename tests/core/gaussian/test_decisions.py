@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from parafit.core.gaussian.decisions import Decider
-from parafit.core.gaussian.model import from_parameters
+from parafit.core.gaussian.estimation import from_parameters
 from parafit.core.gaussian.spec import Spec
+from parafit.core.posteriors import Decision, posteriors
 
 
 @pytest.mark.parametrize("n_classes", [3, 300])
@@ -12,5 +12,5 @@ def test_the_first_of_two_tied_classes_wins_in_few_rows_and_in_many(n_classes, n
     means = np.arange(n_classes, dtype=float)[:, None]
     model = from_parameters(Spec(equal_priors=True), ["x"], range(n_classes), means, np.ones((1, 1, 1)))
     lower = np.arange(n_rows) % (n_classes - 1)
-    outputs = Decider(model, model.priors)(lower[:, None] + 0.5)
-    np.testing.assert_array_equal(outputs["predictions"], lower)
+    decided = Decision()(posteriors(model.log_scores(lower[:, None] + 0.5), model.priors))
+    np.testing.assert_array_equal(decided, lower)

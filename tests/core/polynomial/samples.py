@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from parafit.core.features.terms import Degrees, terms_of
 from parafit.core.rows import Block, Rows
 from parafit.core.selection.folds import Folds
 
@@ -34,3 +35,7 @@ def rows_of(x, y, weights=None, part_size=None):
 
 def folds_of(cells, n_folds, forward=False):
     return Folds(n_folds, lambda block: cells[block.positions], forward)
+
+
+def terms(order, d):
+    return terms_of(Degrees(order), d)

@@ -2,49 +2,73 @@
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from scipy import integrate, stats
 from scipy.special import logsumexp
+from statsmodels.tools import eval_measures
 
-from parafit.core.polynomial.criteria import criteria
-from parafit.core.polynomial.solve import Problem, solve
-from parafit.core.polynomial.summary import summarise
-from tests.core.polynomial.samples import sample
+from parafit.core.features.training import TrainingSet
+from parafit.core.polynomial.spec import Spec
+from parafit.core.polynomial.trainer import PolynomialTrainer
+from tests.core.polynomial.samples import rows_of, sample
 from tests.reference import polynomial as textbook
 
 NAMES = ["aic", "aicc", "bic", "mdl", "srm", "evidence"]
 
 
 def criteria_of(x, y, order, ridge=0.0, intercept=True, weights=None):
-    summary = summarise(x.reshape(len(y), -1), y, weights, order)
-    return criteria(solve(Problem.of(summary, intercept), ridge), summary)
+    """For each order from 0 to this one."""
+    rows = rows_of(x, y, weights)
+    trainer = PolynomialTrainer([Spec(k, ridge, intercept) for k in range(order + 1)], rows.header)
+    return trainer.figures(TrainingSet(rows), range(order + 1)).criteria
 
 
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("ridge", [0, 0.05])
-def test_formulas(ridge, intercept):
-    n = 60
-    x, y, weights = sample(n, 2, weighted=True)
-    found = criteria_of(x, y, 3, ridge, intercept, weights)
+def test_information_criteria_agree_with_statsmodels(ridge, intercept):
+    x, y, weights = sample(60, 2, weighted=True)
+    found, weights = criteria_of(x, y, 3, ridge, intercept, weights), weights / weights.mean()
     for order in 1, 2, 3:
         residuals = textbook.fit(x, y, weights, order, ridge, intercept)(x, y)
-        mse = np.average(residuals**2, weights=weights)
-        log_likelihood = weights @ stats.norm.logpdf(residuals, scale=mse**0.5) / weights.mean()
-        effective = textbook.effective_coefficients(x, weights, order, ridge, intercept)
-        k, p = effective + 1, effective / n
-        spread = np.average((y - intercept * np.average(y, weights=weights)) ** 2, weights=weights) ** 0.5
-        model_code = (
-            np.log((order + 1) * (order + 2))
-            + np.log(1 + np.log(1e12) / (12 / (2 * n)) ** 0.5)
-            + effective * np.log(1 + 2 * spread / (12 * mse / n) ** 0.5)
-        )
-        expected = {
-            "aic": 2 * k - 2 * log_likelihood,
-            "aicc": 2 * k * n / (n - k - 1) - 2 * log_likelihood,
-            "bic": k * np.log(n) - 2 * log_likelihood,
-            "mdl": model_code + k / 2 - log_likelihood,
-            "srm": mse / (1 - (p - p * np.log(p) + np.log(n) / (2 * n)) ** 0.5),
-        }
-        assert {name: found[name][order] for name in expected} == pytest.approx(expected, rel=1e-10)
+        log_likelihood = weights @ stats.norm.logpdf(residuals, scale=np.mean(weights * residuals**2) ** 0.5)
+        if not ridge:
+            peer = sm.WLS(y, textbook.powers(x, order, intercept), weights).fit()
+            assert log_likelihood == pytest.approx(peer.llf - np.log(weights).sum() / 2)
+        k = textbook.effective_coefficients(x, weights, order, ridge, intercept) + 1
+        for name in "aic", "aicc", "bic":
+            expected = getattr(eval_measures, name)(log_likelihood, 60, k)
+            assert found[name][order] == pytest.approx(expected, rel=1e-10)
+
+
+@pytest.mark.parametrize("order", [1, 3])
+def test_mdl_is_the_length_of_a_two_part_message(order):
+    """The message is really built: the order, then ln σ and each orthonormal coefficient as a cell of a grid,
+    then the residuals of the rounded curve. Over random placings of the grids its mean length is the criterion.
+    """
+    n, rng = 2000, np.random.default_rng(0)
+    x, y, _ = sample(n)
+    columns = np.linalg.qr(textbook.powers(x, order))[0] * n**0.5
+    coefficients = columns.T @ y / n
+    sd = np.std(y - columns @ coefficients)
+    steps = np.append(np.full(order + 1, sd * (12 / n) ** 0.5), (12 / (2 * n)) ** 0.5)
+    widths = np.append(np.full(order + 1, 2 * y.std()), np.log(1e12))
+    model = -np.log(1 / (order + 1) - 1 / (order + 2)) + np.log(widths / steps + 1).sum()
+    lengths = []
+    for shifts in rng.random((2000, order + 2)):
+        *sent, log_sd = (np.round(np.append(coefficients, np.log(sd)) / steps - shifts) + shifts) * steps
+        lengths.append(model - stats.norm.logpdf(y, columns @ sent, np.exp(log_sd)).sum())
+    assert criteria_of(x, y, order)["mdl"][order] == pytest.approx(np.mean(lengths), abs=0.08)
+
+
+def test_srm_has_the_value_worked_by_hand_and_bounds_the_error_on_new_rows():
+    # p = 2/8, so 1 - √(p - p ln p + ln 8 / 16) = 1 - √0.726539 = 0.147627. The line is flat, and misses by 1.
+    x, y = np.arange(8.0), np.array([1.0, -1, -1, 1, 1, -1, -1, 1])
+    assert criteria_of(x, y, 1)["srm"][1] == pytest.approx(1 / 0.147627, rel=1e-5)
+    new_x, new_y, _ = sample(5000, seed=100)
+    for seed in range(10):
+        x, y, weights = sample(80, seed=seed)
+        errors = [np.mean(textbook.fit(x, y, weights, order)(new_x, new_y) ** 2) for order in range(1, 5)]
+        assert (criteria_of(x, y, 4)["srm"][1:] > errors).all()
 
 
 def integrated_line(column, y, slope_variance):

@@ -3,14 +3,15 @@
 import numpy as np
 import pytest
 
-from parafit.core.polynomial.contest import PolynomialContest
 from parafit.core.polynomial.fitting import fit
-from parafit.core.polynomial.model import Spec, r_squared
+from parafit.core.polynomial.model import r_squared
 from parafit.core.polynomial.plain import plain_form
-from parafit.limits import Limits
+from parafit.core.polynomial.spec import Spec
+from parafit.core.polynomial.trainer import PolynomialTrainer
 from tests.core.polynomial.samples import folds_of, rows_of, sample
 from tests.datasets import reference_columns, reference_results
 from tests.reference import polynomial as textbook
+from tests.searches import validate
 
 NIST = ["norris", "pontius", "noint1", "noint2", "filip", "longley", *(f"wampler{i}" for i in range(1, 6))]
 
@@ -30,7 +31,7 @@ def nist(name):
 @pytest.mark.parametrize("name", NIST)
 def test_thirteen_certified_digits(name):
     rows, spec, certified = nist(name)
-    model = fit(rows, spec)
+    model = fit(spec, rows)
     plain = plain_form(model)
     assert digits(plain.coefficients, certified["coefficients"]) >= 13
     assert digits(r_squared(model.mse, model.summary, spec.intercept), certified["r_squared"]) >= 12
@@ -42,9 +43,9 @@ def test_thirteen_certified_digits(name):
 @pytest.mark.parametrize("name", NIST)
 def test_a_selections_winner_has_them_too(name):
     rows, spec, certified = nist(name)
-    contest = PolynomialContest([spec, Spec(spec.order + 1, intercept=spec.intercept)], Limits())
-    contest.validate(rows, folds_of(np.arange(rows.n_rows) % 3, 3))
-    assert digits(plain_form(contest.refit(rows, 0)).coefficients, certified["coefficients"]) >= 13
+    trainer = PolynomialTrainer([spec, Spec(spec.order + 1, intercept=spec.intercept)], rows.header)
+    found = validate([trainer], rows, folds_of(np.arange(rows.n_rows) % 3, 3))
+    assert digits(plain_form(found.winner(0)).coefficients, certified["coefficients"]) >= 13
 
 
 @pytest.mark.parametrize("intercept", [True, False])
@@ -52,5 +53,5 @@ def test_a_selections_winner_has_them_too(name):
 def test_coefficients_are_those_of_exact_arithmetic(d, order, intercept):
     x, y, weights = sample(40, d, weighted=True)
     x = x + 5
-    plain = plain_form(fit(rows_of(x, y, weights), Spec(order, intercept=intercept)))
+    plain = plain_form(fit(Spec(order, intercept=intercept), rows_of(x, y, weights)))
     assert digits(plain.coefficients, textbook.exact_coefficients(x, y, weights, order, intercept)) >= 14.5

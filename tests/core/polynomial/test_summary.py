@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from parafit.core.features.basis import Basis
 from parafit.core.polynomial.summary import merge, summarise
-from tests.core.polynomial.samples import sample
+from tests.core.polynomial.samples import sample, terms
 from tests.reference import polynomial as textbook
 
 
@@ -22,10 +22,10 @@ def products(summary):
 @pytest.mark.parametrize(("d", "order"), [(1, 1), (1, 9), (2, 5), (3, 4), (6, 2)])
 def test_the_basis_and_its_change(d, order, intercept):
     x, _, _ = sample(20, d)
-    basis = Basis(x.min(axis=0), x.max(axis=0), order, intercept)
+    basis = Basis(x.min(axis=0), x.max(axis=0), terms(order, d), intercept)
     values = basis.evaluate(x).T
     assert values[:, not intercept :] == pytest.approx(textbook.chebyshev(x, x, order, intercept), abs=1e-12)
-    other = Basis(basis.low - 0.3, basis.high + 0.1, order)
+    other = Basis(basis.low - 0.3, basis.high + 0.1, basis.terms)
     assert other.evaluate(x).T @ next(basis.in_terms_of(other)) == pytest.approx(values, abs=1e-11)
 
 
@@ -34,7 +34,9 @@ def test_a_summary_of_many_blocks_holds_the_mean_products(layout):
     x, y, weights = sample(20_000, 2, weighted=True)
     columns = np.column_stack([textbook.chebyshev(x, x, 3), y])
     expected = columns.T @ (columns * weights[:, None]) / weights.sum()
-    assert products(summarise(np.array(x, order=layout), y, weights, 3)) == pytest.approx(expected, abs=1e-12)
+    assert products(summarise(np.array(x, order=layout), y, weights, terms(3, 2))) == pytest.approx(
+        expected, abs=1e-12
+    )
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
@@ -42,8 +44,10 @@ def test_a_summary_of_many_blocks_holds_the_mean_products(layout):
 def test_merging_any_pieces_equals_one_pass(d, order, cuts, coarse):
     x, y, weights = sample(30, d, weighted=True)
     x = np.sort(x.round(), axis=0) if coarse else x  # many pieces then have one distinct x
-    pieces = [summarise(x[i], y[i], weights[i], order) for i in np.split(np.arange(30), sorted(cuts))]
-    whole = summarise(x, y, weights, order)
+    pieces = [
+        summarise(x[i], y[i], weights[i], terms(order, d)) for i in np.split(np.arange(30), sorted(cuts))
+    ]
+    whole = summarise(x, y, weights, terms(order, d))
     for merged in merge(*pieces), reduce(merge, pieces):
         assert (merged.n_rows, merged.weight) == (30, pytest.approx(whole.weight))
         assert products(merged) == pytest.approx(products(whole), abs=1e-11)
@@ -51,5 +55,7 @@ def test_merging_any_pieces_equals_one_pass(d, order, cuts, coarse):
 
 def test_a_lower_order_is_a_leading_block():
     x, y, _ = sample(30, 2)
-    expected = products(summarise(x, y, None, 2))
-    assert products(summarise(x, y, None, 5).truncate(2)) == pytest.approx(expected, abs=1e-12)
+    expected = products(summarise(x, y, None, terms(2, 2)))
+    assert products(summarise(x, y, None, terms(5, 2)).within(terms(2, 2))) == pytest.approx(
+        expected, abs=1e-12
+    )

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parafit.core.rows import Block, Rows
+from parafit.core.rows import Block, Header, Rows
 from parafit.core.selection import plans
 from parafit.core.selection.folds import Folds
 from parafit.errors import InvalidInputError
@@ -19,7 +19,7 @@ def rows_of(y, groups=None, part=None):
         Block(block.x[at : at + part], y[at : at + part], part=at // part) for at in range(0, len(y), part)
     ]
     counts = np.array([np.bincount(p.y, minlength=len(classes)) for p in parts])
-    return Rows(parts.__getitem__, counts, ("x",), classes)
+    return Rows(parts.__getitem__, counts, Header(("x",), classes))
 
 
 def cells_of(rows, plan, repeat=0):

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from parafit.errors import InvalidInputError
 from parafit.limits import Limits
-from parafit.schemas.polynomial import PolynomialOptions, PolynomialSearch, PolynomialSpec
 from parafit.modelling.families.polynomial import Polynomial
+from parafit.schemas.polynomial import PolynomialSearch, PolynomialSpec
+from parafit.schemas.predictions import PredictOptions
 from tests.core.polynomial.samples import rows_of, sample
 from tests.datasets import reference_columns, reference_results
 from tests.reference import polynomial as textbook
@@ -21,7 +22,7 @@ def fitted(x, y, weights=None, **spec):
 
 def scores(model, x, **options):
     x = np.asarray(x, dtype=float).reshape(-1, len(model.features))
-    return model.scorer(PolynomialOptions(**options))(x)
+    return model.scorer(PredictOptions(**options))(x)
 
 
 def curve(model, x):
@@ -57,8 +58,8 @@ def test_agrees_with_statsmodels(d, order, weighted, intercept):
     for prefix, observation in ("", True), ("mean_", False):
         interval = np.column_stack([outputs[f"{prefix}lower"], outputs[f"{prefix}upper"]])
         assert interval == pytest.approx(prediction.conf_int(obs=observation, alpha=0.1))
-    metrics = model.evaluate(rows_of(x, y, weights, part_size=25), PolynomialOptions()).metrics
-    assert metrics == pytest.approx({"mse": peer.ssr / 60, "r_squared": peer.rsquared})
+    metrics = model.evaluate(rows_of(x, y, weights, part_size=25), PredictOptions())["metrics"]
+    assert (metrics["mse"], metrics["r_squared"]) == pytest.approx((peer.ssr / 60, peer.rsquared))
 
 
 def test_published_coefficients_on_wage():
@@ -201,8 +202,8 @@ def test_rows_that_are_missing_far_or_outside():
 
 
 def test_an_error_that_overflows_is_null():
-    result = fitted(*sample(), order=3).evaluate(rows_of([1, 1e120], [1, 2]), PolynomialOptions())
-    assert result.metrics == {"mse": None, "r_squared": None}
+    result = fitted(*sample(), order=3).evaluate(rows_of([1, 1e120], [1, 2]), PredictOptions())
+    assert [result["metrics"][name] for name in ("mse", "rmse", "r_squared")] == [None] * 3
 
 
 @pytest.mark.parametrize(
@@ -259,7 +260,7 @@ def test_arrays_give_back_identical_answers(spec, n):
     x[:, 1] = x[:, 1] > 1
     model = fitted(x, y, weights, **{"order": 2} | spec)
     arrays = {name: np.array(values.tolist()) for name, values in model.arrays().items()}
-    loaded = Polynomial.load(model.spec, model.features, (), arrays)
+    loaded = Polynomial.load(model.spec, model.header, arrays)
     np.testing.assert_equal(scores(loaded, x + 0.1).outputs, scores(model, x + 0.1).outputs)
     assert (parameters(loaded), loaded.log_likelihood) == (parameters(model), model.log_likelihood)
 
@@ -269,8 +270,8 @@ def test_damaged_arrays_are_refused_or_harmless():
     model = fitted(x, y, order=2)
     for name, values in model.arrays().items():
         for broken in values[:-1], values[None], values * np.nan:
-            with pytest.raises(InvalidInputError, match="not a polynomial model"):
-                Polynomial.load(model.spec, model.features, (), {**model.arrays(), name: broken})
+            with pytest.raises(InvalidInputError, match="Import an export as it was written"):
+                Polynomial.load(model.spec, model.header, {**model.arrays(), name: broken})
         for odd in (
             values * 0,
             -values,
@@ -280,7 +281,7 @@ def test_damaged_arrays_are_refused_or_harmless():
             values + 0.5,
         ):
             try:
-                loaded = Polynomial.load(model.spec, model.features, (), {**model.arrays(), name: odd})
+                loaded = Polynomial.load(model.spec, model.header, {**model.arrays(), name: odd})
             except InvalidInputError:
                 continue
             assert not any(word in repr(parameters(loaded)) for word in ("nan", "inf"))
@@ -292,16 +293,17 @@ def test_damaged_arrays_are_refused_or_harmless():
 @pytest.mark.parametrize(
     ("n", "d", "search", "highest", "n_candidates"),
     [
-        (1000, 1, {}, 10, 11),
-        (6, 1, {}, 2, 15),
-        (5000, 32, {}, 2, 9),
-        (50, 1000, {}, 1, 7),
+        (1000, 1, {"ridge": [0]}, 10, 11),
+        (6, 1, {"ridge": [0]}, 2, 3),
+        (5000, 32, {"ridge": [0]}, 2, 3),
+        (50, 1000, {"ridge": [1]}, 1, 2),
         (1000, 1, {"ridge": [0, 1]}, 10, 22),
         (1000, 1, {"orders": [3, 1]}, 3, 2),
-        (1000, 1, {"intercept": False}, 10, 10),
+        (1000, 1, {"ridge": [0], "intercept": False}, 10, 10),
     ],
 )
-def test_the_search_suits_the_shape_of_the_data(n, d, search, highest, n_candidates):
+def test_the_default_orders_suit_the_shape_of_the_data(n, d, search, highest, n_candidates):
     search = PolynomialSearch(kind="polynomial", **search)
-    specs = Polynomial.contest(search, rows_of(*sample(n, d)), "mse", 5, Limits()).specs
+    trainers = Polynomial.trainers(search, rows_of(*sample(n, d)), "mse", Limits(), named=True)
+    specs = [spec for trainer in trainers for spec in trainer.specs]
     assert (max(spec.order for spec in specs), len(specs)) == (highest, n_candidates)

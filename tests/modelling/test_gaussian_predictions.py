@@ -4,8 +4,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 from parafit.errors import InvalidInputError
-from parafit.schemas.gaussian import GaussianOptions, GaussianSpec, GivenGaussian
 from parafit.modelling.families.gaussian import Gaussian
+from parafit.schemas.gaussian import GaussianSpec, GivenGaussian
+from parafit.schemas.predictions import PredictOptions
 from tests.classifiers import (
     AWKWARD,
     EVERYTHING,
@@ -50,7 +51,7 @@ def test_decisions_follow_priors_losses_and_the_reject_threshold():
     costly = predict(model, [4, 1], loss_matrix=[[0, 1], [10, 0]])
     assert costly["predictions"].tolist() == [1, 0]
     assert_allclose(costly["risks"][0], [1.82426, 0.817574], atol=1e-5)
-    scores = model.scorer(GaussianOptions(reject_below=0.9))(np.array([[4.0], [1], [20], [np.nan]]))
+    scores = model.scorer(PredictOptions(reject_below=0.9))(np.array([[4.0], [1], [20], [np.nan]]))
     assert scores.outputs["predictions"][:3].tolist() == [-1, 0, 1]
     assert scores.unscored.tolist() == [False, False, False, True]
     counts = {note.code: number for note, number in scores.counts.items()}
@@ -103,15 +104,17 @@ def test_many_rows_score_as_they_do_alone(covariance):
 
 
 def test_evaluation_counts_unknown_classes_as_wrong():
-    result = fit(*B).evaluate(rows_of([4, 4, 9], "abc", [2, 1, 1]), GaussianOptions())
+    result = fit(*B).evaluate(rows_of([4, 4, 9], "abc", [2, 1, 1]), PredictOptions())
     p = 1 / (1 + np.exp(-1.5))
-    assert result.confusion.tolist() == [[1, 0], [1, 0]]
-    assert result.metrics["error_rate"] == 0.5
-    assert result.metrics["log_loss"] == pytest.approx(-(2 * np.log(p) + np.log(1 - p) + np.log(1e-15)) / 4)
-    assert result.metrics["brier"] == pytest.approx((4 * (1 - p) ** 2 + 2 * p**2 + 2) / 4, abs=1e-5)
-    assert codes(result) == {"unknown_classes"}
+    assert result["confusion"] == [[1, 0], [1, 0]]
+    assert result["metrics"]["error_rate"] == 0.5
+    assert result["metrics"]["log_loss"] == pytest.approx(
+        -(2 * np.log(p) + np.log(1 - p) + np.log(1e-15)) / 4
+    )
+    assert result["metrics"]["brier"] == pytest.approx((4 * (1 - p) ** 2 + 2 * p**2 + 2) / 4, abs=1e-5)
+    assert [note.code for note in result["notes"]] == ["unknown_classes", "class_never_predicted"]
     with pytest.raises(InvalidInputError, match="same type"):
-        fit(B[0], [0, 0, 0, 1, 1, 1]).evaluate(rows_of([1], [True]), GaussianOptions())
+        fit(B[0], [0, 0, 0, 1, 1, 1]).evaluate(rows_of([1], [True]), PredictOptions())
 
 
 @pytest.mark.parametrize("name", ["ordinary", "constant", "collinear"])
@@ -205,7 +208,7 @@ def test_an_update_keeps_the_transform_or_says_why_it_cannot_be_made():
 
 def reloaded(model, **changes):
     arrays = {name: np.array(values.tolist()) for name, values in model.arrays().items()} | changes
-    return Gaussian.load(model.spec, model.features, model.classes, arrays)
+    return Gaussian.load(model.spec, model.header, arrays)
 
 
 @pytest.mark.parametrize("name", AWKWARD)

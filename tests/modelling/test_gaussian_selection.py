@@ -1,52 +1,58 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
-from parafit.core.rows import Rows
+from parafit.core.rows import Block, Header, Rows
 from parafit.core.selection import plans
 from parafit.core.selection.folds import Folds
 from parafit.core.selection.ranking import rank
+from parafit.core.selection.search import Search
+from parafit.core.selection.validation import Trial
 from parafit.errors import InvalidInputError
 from parafit.limits import Limits
-from parafit.schemas.gaussian import GaussianOptions
 from parafit.modelling.families.gaussian import Gaussian
-from tests.classifiers import AWKWARD, LIMITS, SIX, TIED, awkward, blobs, contest_of, fit, posteriors, rows_of
+from parafit.schemas.gaussian import GaussianSearch
+from parafit.schemas.predictions import PredictOptions
+from tests.classifiers import AWKWARD, LIMITS, SIX, TIED, awkward, blobs, fit, posteriors, rows_of, validated
+from tests.modelling.requests import select
 from tests.reference import gaussian as reference
 
 
-def refitted_losses(contest, x, y, weights, splits, metric):
+def refitted_losses(specs, x, y, weights, splits, metric):
     """(candidates, splits) by a plain fit of each candidate on each training set."""
 
     def loss(spec, train, test):
         w_train, w_test = (None, None) if weights is None else (weights[train], weights[test])
         model = Gaussian.fit(Gaussian.publish(spec), rows_of(x[train], y[train], w_train), LIMITS)
-        return model.evaluate(rows_of(x[test], y[test], w_test), GaussianOptions()).metrics[metric]
+        return model.evaluate(rows_of(x[test], y[test], w_test), PredictOptions())["metrics"][metric]
 
-    return np.array([[loss(spec, train, test) for train, test in splits] for spec in contest.specs])
+    return np.array([[loss(spec, train, test) for train, test in splits] for spec in specs])
 
 
 def check_folds(x, y, cells, weights=None, metric="log_loss", forward=False, **search):
     n_folds = 3
     rows = rows_of(x, y, weights)
-    contest = contest_of(rows, n_folds, metric, **search)
     folds = Folds(n_folds, lambda block: cells[rows.starts[block.part] :][: len(block)], forward)
-    fast = np.column_stack([fold.mean for fold in contest.validate(rows, folds)])
     splits = [
         ((cells < k) | (cells == n_folds) if forward else cells != k, cells == k) for k in range(n_folds)
     ]
-    assert not contest.infeasible
-    assert_allclose(fast, refitted_losses(contest, x, y, weights, splits, metric), rtol=1e-9, atol=1e-9)
+    kept, streamed = (validated(rows, folds, metric, n_kept=n_kept, **search) for n_kept in (len(x), 5))
+    expected = refitted_losses(kept.specs, x, y, weights, splits, metric)
+    for fast in kept, streamed:
+        assert not fast.failures
+        assert_allclose(fast.fold_scores, expected, rtol=1e-9, atol=1e-9)
 
 
 def check_leave_one_out(x, y, weights=None, metric="log_loss", **search):
     rows, index = rows_of(x, y, weights), np.arange(len(x))
-    contest = contest_of(rows, None, metric, **search)
+    fast = validated(rows, None, metric, **search)
     splits = [(index != row, index == row) for row in index if (y == y[row]).sum() > 1]
-    expected = refitted_losses(contest, x, y, weights, splits, metric)
-    assert_allclose(contest.leave_one_out(rows).by_row, expected, rtol=1e-9, atol=1e-9)
+    expected = refitted_losses(fast.specs, x, y, weights, splits, metric)
+    assert_allclose(fast.fold_scores, expected, rtol=1e-9, atol=1e-9)
 
 
 def uneven(n):
@@ -92,10 +98,10 @@ def test_transforms_reweighting_and_tied_structures_are_learned_in_the_fold():
 
 @pytest.mark.parametrize("name", AWKWARD)
 @pytest.mark.parametrize("weighted", [False, True])
-def test_leave_one_out_equals_refits(name, weighted):
+@pytest.mark.parametrize("estimator", ["ml", "unbiased"])
+def test_leave_one_out_equals_refits(name, weighted, estimator):
     x, y = awkward(name)
     search = {"shrinkage": [0, 0.2], "standardize": True} if weighted else {"pooling": [0, 0.4]}
-    estimator = "unbiased" if len(name) % 2 == weighted else "ml"
     check_leave_one_out(x, y, uneven(len(x)) if weighted else None, estimators=[estimator], **search)
 
 
@@ -113,10 +119,9 @@ def test_parts_on_other_machines_give_the_same_losses(monkeypatch):
     search = {"covariances": ["full", "diagonal"], "shrinkage": [0, 0.1], "transform": [False, True]}
 
     def run(rows):
-        contest = contest_of(rows, None, **search)
-        totals = [contest.leave_one_out(rows).total]
-        totals += [fold.total for fold in contest.validate(rows, plans.k_fold(rows, 3).repeats[0])]
-        return np.array([*totals, contest.trained(rows, range(8)).train_score])
+        by_row = validated(rows, None, **search)
+        by_fold = validated(rows, plans.k_fold(rows, 3).repeats[0], n_kept=5, **search)
+        return np.column_stack([by_row.score, by_fold.fold_scores, ranked(by_fold).columns["train_score"]])
 
     def remotely(work, parts):
         return map(pickle.loads(pickle.dumps(work)), parts)
@@ -129,44 +134,47 @@ def test_parts_on_other_machines_give_the_same_losses(monkeypatch):
 def test_a_hold_out_has_the_standard_error_of_its_rows():
     x, y = blobs()
     rows, held = rows_of(x, y), np.arange(60) < 20
-    (losses,) = contest_of(rows, 1, covariances=["full"]).validate(rows, Folds(1, lambda _: ~held * 1))
+    losses = validated(rows, Folds(1, lambda _: ~held * 1), covariances=["full"])
     each = -np.log(posteriors(fit(x[~held], y[~held], covariance="full"), x[held])[np.arange(20), y[held]])
     assert_allclose(losses.standard_error, stats.sem(each))
 
 
 def test_too_many_refits_are_refused_or_left_out():
     x, y = awkward("flat_in_one_class")
-    rows, limits = rows_of(x, y), Limits(fits=20)
-    with pytest.raises(InvalidInputError, match="no closed form"):
-        contest_of(rows, None, limits=limits, shrinkage=[0.1])
-    contest = contest_of(rows, None, limits=limits, covariances=["full", "shared_full"])
-    assert np.isnan(contest.leave_one_out(rows).total).tolist() == [True, False]
-    assert list(contest.infeasible) == [0]
+    search = {"kind": "gaussian", "shrinkage": [0.1]}
+    with pytest.raises(InvalidInputError, match="takes a refit for each"):
+        select({"x": x, "y": y.tolist()}, Limits(fits=20), search=search, validation={"method": "loo"})
+    found = validated(rows_of(x, y), None, limits=Limits(fits=20), covariances=["full", "shared_full"])
+    assert np.isnan(found.score).tolist() == [True, False]
+    assert list(found.failures) == [0]
+
+
+def ranked(found):
+    return rank(found.search, "cv", None, len(found.specs))
 
 
 def trained(x, y, **search):
     rows = rows_of(x, y)
-    contest = contest_of(rows, 2, **search)
-    contest.validate(rows, plans.k_fold(rows, 2).repeats[0])
-    return contest, contest.trained(rows, range(len(contest.specs)))
+    found = validated(rows, plans.k_fold(rows, 2).repeats[0], **search)
+    return found, ranked(found)
 
 
 @pytest.mark.parametrize("name", ["ordinary", "constant", "tiny_classes"])
 def test_training_figures_are_those_of_plain_fits(name):
     x, y = awkward(name)
     search = {"tails": [None, 6], "transform": [False, True], "shrinkage": [0, 0.3], "temperature": [1, 2]}
-    contest, figures = trained(x, y, covariances=["full", "shared_diagonal"], **search)
-    n_parameters, effective = contest.complexity()
+    found, figures = trained(x, y, covariances=["full", "shared_diagonal"], **search)
+    n_parameters, effective = figures.columns["n_parameters"], figures.columns["effective_parameters"]
     rows = rows_of(x, y)
-    for c, spec in enumerate(contest.specs):
+    for c, spec in enumerate(found.specs):
         model = Gaussian.fit(Gaussian.publish(spec), rows, LIMITS)
-        assert figures.train_score[c] == pytest.approx(
-            model.evaluate(rows, GaussianOptions()).metrics["log_loss"]
+        assert figures.columns["train_score"][c] == pytest.approx(
+            model.evaluate(rows, PredictOptions())["metrics"]["log_loss"]
         )
         assert n_parameters[c] == model.n_parameters >= effective[c] - 1e-9
         aic = 2 * effective[c] - 2 * model.log_likelihood if spec.temperature == 1 else np.nan
         assert_allclose(figures.criteria["aic"][c], aic)
-        winner = Gaussian(contest.refit(rows, c))
+        winner = Gaussian(found.winner(c))
         assert (winner.spec, winner.log_likelihood) == (model.spec, pytest.approx(model.log_likelihood))
         assert_allclose(posteriors(winner, x), posteriors(model, x), atol=1e-10)
 
@@ -226,27 +234,29 @@ def test_evidence_is_the_product_of_predictive_densities(covariance):
         trained(x[:n], y[:n], covariances=[covariance], **spec)[1].criteria["evidence"] for n in (12, 13)
     )
     model = fit(x[:12], y[:12], covariance=covariance, estimator="predictive", **spec)
-    logs = model.scorer(GaussianOptions(include=["discriminants"]))(x[12:]).outputs["log_likelihoods"]
+    logs = model.scorer(PredictOptions(include=["discriminants"]))(x[12:]).outputs["log_likelihoods"]
     assert_allclose(before - after, logs[0, y[12]] + np.log(0.5))
 
 
-def test_the_vc_bound_is_null_where_it_says_nothing():
+def test_the_vc_bound_leaves_a_chance_of_one_in_twenty_and_is_null_where_it_says_nothing():
+    """A plane in 3 dimensions has VC dimension 4, so by Sauer's lemma at most (2Ne/4)⁴ ways to split 2N rows."""
     x, y = blobs(n=2000, n_classes=2)
-    error = fit(x, y).evaluate(rows_of(x, y), GaussianOptions()).metrics["error_rate"]
-    bound = error + np.sqrt((4 * (np.log(2 * 2000 / 4) + 1) + np.log(80)) / 2000)
-    assert_allclose(trained(x, y, covariances=["shared_full"])[1].criteria["srm"], bound)
+    error = (posteriors(fit(x, y), x).argmax(axis=1) != y).mean()
+    gap = trained(x, y, covariances=["shared_full"])[1].criteria["srm"].item() - error
+    assert 4 * (2 * 2000 * np.e / 4) ** 4 * np.exp(-2000 * gap**2) == pytest.approx(0.05)
     assert np.isnan(trained(x[:12], y[:12], covariances=["full"])[1].criteria["srm"]).all()
 
 
 @pytest.mark.parametrize("name", AWKWARD)
-@pytest.mark.parametrize("plan", [plans.k_fold, plans.time_ordered])
-def test_the_default_search_scores_every_candidate(name, plan):
-    rows = rows_of(*awkward(name))
-    contest = contest_of(rows, 3)
-    ranking = rank(contest, rows, plan(rows, 3), "cv", None, 50)
-    assert not contest.infeasible
-    assert np.isfinite([ranking.columns["score"], ranking.columns["train_score"]]).all()
-    assert len({spec.canonical for spec in contest.specs}) == len(contest.specs)
+@pytest.mark.parametrize("method", ["kfold", "time"])
+def test_the_default_search_scores_every_candidate(name, method):
+    x, y = awkward(name)
+    validation = {"method": method, "folds": 3, "keep_together": False}
+    request = {"search": {"kind": "gaussian"}, "validation": validation, "all_candidates": True}
+    report, _ = select({"x": x, "y": y.tolist()}, **request)
+    assert not [each.infeasible for each in report.candidates if each.infeasible]
+    assert np.isfinite([[each.score, each.train_score] for each in report.candidates]).all()
+    assert len({each.spec.model_dump_json() for each in report.candidates}) == len(report.candidates)
 
 
 @pytest.mark.parametrize("n_folds", [5, None, 2000])
@@ -255,8 +265,48 @@ def test_the_default_search_scores_every_candidate(name, plan):
     [(150, 4, 3), (10**6, 32, 10), (500, 1000, 10), (20_000, 32, 200), (10**5, 2000, 5)],
 )
 def test_the_default_search_stays_within_the_limits(n, d, n_classes, n_folds):
-    rows = Rows(None, np.full((1, n_classes), n // n_classes), ("x",) * d, tuple(range(n_classes)))
-    specs = contest_of(rows, n_folds).specs
-    assert 1 < len(specs) * (n_folds or 1) <= LIMITS.fits
+    """Validation is replaced by random scores, so that only the costs are worked out."""
+    rng, header = np.random.default_rng(0), Header(tuple(map(str, range(d))), tuple(range(n_classes)))
+    n_judged = min(n, 20_000)
+    rows = Rows(None, np.full((1, n_classes), n_judged // n_classes), header)
+
+    def validate(trainer, *_):
+        scores = rng.random(len(trainer.specs))
+        return Trial(trainer, scores, scores / 10, scores[:, None], scores[:, None], {})
+
+    validator = SimpleNamespace(
+        rows=rows,
+        training=SimpleNamespace(sample=Block(rng.normal(size=(10, d)), np.zeros(10))),
+        plan=SimpleNamespace(n_folds=n_folds),
+        kept=range(n_judged),
+        cost=lambda trainer: trainer.cost.of_validation(n_judged, n_folds, 1),
+        validate=validate,
+    )
+    search = Search(validator, "log_loss", LIMITS, n)
+    Gaussian.default_search(search, GaussianSearch(kind="gaussian"), False, np.inf)
+    specs = [spec for trial in search.trials for spec in trial.trainer.specs]
+    assert len(specs) > 1
+    assert search.spent <= max(search.budget, validator.cost(search.trials[0].trainer))
+    assert len(specs) * (n_folds or 1) <= LIMITS.fits
     if n_folds == 5 and d <= 1000:
         assert any(spec.covariance.correlated for spec in specs)
+
+
+def test_mdl_is_the_length_of_a_two_part_message():
+    """The message is really built: each parameter goes to a cell of its grid, and the rows are coded by the
+    rounded model. Over random placings of the grids its mean length is the criterion.
+    """
+    rng = np.random.default_rng(0)
+    y = np.arange(4000) % 2
+    x = rng.normal(3 * y, 2)
+    mdl = trained(x, y, covariances=["shared_full"], equal_priors=True)[1].criteria["mdl"].item()
+    means = np.array([x[y == k].mean() for k in range(2)])
+    sd = np.std(x - means[y])
+    # The grid of σ is as fine as that of a mean over all rows, and the information on σ is twice a mean's.
+    steps = sd * np.sqrt(12 / np.array([2000, 2000, 4000]))
+    lengths = []
+    for shifts in rng.random((1000, 3)):
+        *sent_means, sent_sd = (np.round(np.append(means, sd) / steps - shifts) + shifts) * steps
+        rows = -stats.norm.logpdf(x, np.array(sent_means)[y], sent_sd).sum() + 4000 * np.log(2)
+        lengths.append(np.log(np.ptp(x) / steps + 1).sum() + rows)
+    assert mdl == pytest.approx(np.mean(lengths) - 0.5, abs=0.12)
