@@ -24,13 +24,14 @@ class Cost:
     summary_cells: int
     merges: bool  # the folds' summaries come from one pass
     closed_form: bool  # leave-one-out takes no refits
+    exceptions: int = 0  # but of at most so many rows
 
     def of_fit(self, n_rows: int) -> float:
         return self.learning + n_rows * self.summarising + self.training
 
     def of_validation(self, n_rows: int, n_folds: int | None, repeats: int = 1) -> float:
         """`n_folds` is None for leave-one-out."""
-        fits = n_folds or (1 if self.closed_form else n_rows)
+        fits = n_folds or (min(1 + self.exceptions, n_rows) if self.closed_form else n_rows)
         passes = 1 if self.merges else fits
         each = passes * (self.learning + n_rows * self.summarising) + fits * self.training
         return repeats * (each + n_rows * self.scoring)

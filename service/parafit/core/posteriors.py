@@ -42,7 +42,12 @@ def odds(scores: Floats, priors: Floats, temperatures: Sequence[float] = (1.0,))
 
 
 def posteriors(scores: Floats, priors: Floats) -> Floats:
+    """Classes that tie for the lead get the very same posterior, so that rounding decides nothing later."""
     (found,) = odds(scores, priors[:, None])
+    top = found.max(axis=-2, keepdims=True)
+    leading = found >= top * (1 - TIE)
+    if np.count_nonzero(leading) > top.size:
+        np.copyto(found, top, where=leading)
     found /= found.sum(axis=-2, keepdims=True)
     return found
 

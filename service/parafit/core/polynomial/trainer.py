@@ -141,6 +141,8 @@ class PolynomialTrainer(Trainer[Spec, Prepared, Regression]):
             p * p,
             merges,
             merges and complete and top.extrapolation == "polynomial",
+            # Ridge is defined on the features' ranges, which change when an extreme row is left out.
+            2 * variables.n_numbers * any(spec.ridge for spec in self.specs),
         )
 
     @cached_property
