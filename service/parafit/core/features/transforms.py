@@ -12,6 +12,7 @@ LOWEST_POWER, HIGHEST_POWER = -2.0, 4.0
 N_KNOTS = 33
 _STEPS = (1.5, 0.4, 0.05)
 _FLAT = 1e-24
+_FARTHEST_RANK = 0.25  # beyond 0 and 1
 # This much of the pooled variance keeps a class that does not vary from deciding alone.
 _POOLED_SHARE = 0.01
 
@@ -76,7 +77,8 @@ class PowerTransform:
 class RankTransform:
     """x becomes the share of the training rows below it, by straight lines between quantiles.
 
-    Equal quantiles take their mean share. Past the ends it goes on at the slope of the whole range.
+    Equal quantiles take their mean share. Past the ends it starts at the slope of the whole range, and
+    levels off, so that no outlier can count for much.
     """
 
     knots: Floats  # (d, N_KNOTS) quantiles at even steps
@@ -86,8 +88,10 @@ class RankTransform:
         out = np.empty(x.shape, order="F")
         for j, (knots, shares) in enumerate(zip(self.knots, self._shares, strict=True)):
             out[:, j] = np.interp(x[:, j], knots, shares)
-        out += (x - np.clip(x, self.knots[:, 0], self.knots[:, -1])) * self._outer_slopes
-        return np.clip(out, -LARGEST_DOUBLE, LARGEST_DOUBLE, out=out)
+        beyond = (x - np.clip(x, self.knots[:, 0], self.knots[:, -1])) * self._outer_slopes
+        if beyond.any():
+            out += _FARTHEST_RANK * np.tanh(beyond / _FARTHEST_RANK)
+        return out
 
     @cached_property
     def _shares(self) -> Floats:

@@ -17,12 +17,12 @@ from parafit.core.gaussian.structures import (
     SPHERICAL,
     Structure,
 )
+from parafit.core.gaussian.term_scores import PRIOR_ROWS
 from parafit.core.gaussian.trainer import GaussianTrainer
 from parafit.core.selection.defaults import beyond, level_options, two_valued
 from parafit.core.selection.search import Search
-from parafit.core.selection.validation import Trial
 
-LOWEST_TEMPERATURE, _HIGHEST_TEMPERATURE = 0.1, 1000.0
+_TEMPERATURE_RANGE = 0.4, 1000.0
 _VARIANTS = Variants((None, 12.0, 4.0), (1.0, 1.5, 2.5, 4.0))
 _FEW_VARIANTS = Variants((None, 8.0), (1.0, 2.0, 4.0))
 _TEMPERATURES = Variants((None,), (0.7, 1.0, 1.4, 2.0, 3.0, 5.0))
@@ -53,7 +53,9 @@ def default_search(search: Search, common: Spec, likelihoods: bool) -> None:
         return
     stages.fewer_variables()
     leader = search.leader()
-    if leader and leader[2] > _WORTH_MORE and search.validator.rows.n_rows >= _FEWEST_ROWS_FOR_TERMS:
+    if leader is None or leader.score <= _WORTH_MORE:
+        return
+    if search.validator.rows.n_rows >= _FEWEST_ROWS_FOR_TERMS:
         stages.terms()
         stages.mixtures()
     for _ in range(_MOST_WIDENINGS):
@@ -109,7 +111,7 @@ class _Stages:
         leader = self._search.leader(
             [trial for trial in self._search.trials if trial.trainer.specs[0].order > 1]
         )
-        top = (leader[1] if leader else self._with_terms)._replace(em_steps=0, temperature=1.0)
+        top = (leader.spec if leader else self._with_terms)._replace(em_steps=0, temperature=1.0)
         sizes = [size for size in (4, 16) if size * _ROWS_PER_COMPONENT <= self._n_rows]
         for seeding, size in product(("splits", "kmeans"), sizes):
             specs = [top._replace(components=size, seeding=seeding, ridge=ridge) for ridge in _RIDGES]
@@ -123,36 +125,30 @@ class _Stages:
 
     def widen(self) -> bool:
         """Tries temperatures and ridges near the leader's. True if one now leads at an edge."""
-        leader = self._search.leader()
-        if leader is None:
-            return False
-        trial, spec, _ = leader
-        trainer = _trainer_of(trial)
+        search, leader = self._search, self._search.leader()
+        assert leader is not None
+        trainer, spec = leader.trial.trainer, leader.spec
+        assert isinstance(trainer, GaussianTrainer)
         tried = set(trainer.specs.variants.temperatures)
-        temperatures = [
-            spec.temperature,
-            *beyond(spec.temperature, tried, 1.25, LOWEST_TEMPERATURE, _HIGHEST_TEMPERATURE),
-        ]
-        if spec.temperature >= max(tried):
-            temperatures += [
-                t for t in (3 * spec.temperature, 10 * spec.temperature) if t <= _HIGHEST_TEMPERATURE
-            ]
-        ridges = [spec.ridge]
-        if trainer.columns[1]:
-            ridge = spec.ridge or float(f"{5 / self._n_rows:.2g}")
-            ridges += beyond(ridge, {each.ridge or ridge for each in trainer.specs.specs}, 3.2, 1e-6, 10)
-        specs = [spec._replace(ridge=ridge, tails=None, temperature=1.0) for ridge in ridges]
-        wider = trainer.with_candidates(specs, Variants([spec.tails], sorted(temperatures)))
-        step = self._search.steps[next(at for at, each in enumerate(self._search.trials) if each is trial)]
-        if not self._search.attempt([wider], step) or (leader := self._search.leader()) is None:
-            return False
-        trial, new, _ = leader
-        outer_ridges = np.array(ridges[1:] or [0])
-        at_edge = new.temperature in (min(temperatures), max(temperatures)) or new.ridge in (
-            outer_ridges.min(),
-            outer_ridges.max(),
+        factor = 2 if spec.temperature >= max(tried) else 1.25
+        temperatures = sorted(
+            {spec.temperature, *beyond(spec.temperature, tried, factor, *_TEMPERATURE_RANGE)}
         )
-        return trial.trainer is wider and at_edge
+        ridges = []
+        if trainer.columns[1]:
+            ridge = spec.ridge or float(f"{PRIOR_ROWS / self._n_rows:.2g}")
+            ridges = beyond(ridge, {each.ridge or ridge for each in trainer.specs.specs}, 3.2, 1e-6, 10)
+        specs = [spec._replace(ridge=ridge, tails=None, temperature=1.0) for ridge in (spec.ridge, *ridges)]
+        trials = search.attempt(
+            [trainer.with_candidates(specs, Variants([spec.tails], temperatures))], leader.step
+        )
+        new = search.leader()
+        assert new is not None
+        edges = (
+            new.spec.temperature in (temperatures[0], temperatures[-1]),
+            new.spec.ridge in ridges[:1] + ridges[-1:],
+        )
+        return new.trial in trials and any(edges)
 
     @property
     def _with_terms(self) -> Spec:
@@ -201,8 +197,3 @@ class _Stages:
             *grid(common, [SHARED_FULL], [0.0], shrinkages),
             *grid(common, [FULL], poolings, shrinkages),
         ]
-
-
-def _trainer_of(trial: Trial) -> GaussianTrainer:
-    assert isinstance(trial.trainer, GaussianTrainer)
-    return trial.trainer

@@ -44,7 +44,19 @@ class Design:
         return Problem.of(summary, self.spec.intercept, self.penalties, references)
 
     def variables(self, x: Floats) -> Floats:
-        return x if self.encoder is None else self.encoder.without_gaps(self.encoder(x))
+        encoder = self.encoder
+        if encoder is None:
+            return x
+        variables = encoder.without_gaps(encoder(x))
+        if self.spec.transform and self.spec.extrapolation == "linear" and encoder.projection is None:
+            # A power may steepen past the ends. It may go on no faster than its mean slope within them.
+            (low, high), d = encoder.ranges[:, : encoder.n_numbers], encoder.n_numbers
+            least, most = encoder.source.low[encoder.numbers], encoder.source.high[encoder.numbers]
+            line = low + (x[:, encoder.numbers] - least) * (high - low) / np.where(
+                most > least, most - least, 1
+            )
+            np.clip(variables[:, :d], np.fmin(line, low), np.fmax(line, high), out=variables[:, :d])
+        return variables
 
     def summarise(self, block: Block) -> Summary:
         ranges = None if self.encoder is None else self.encoder.ranges

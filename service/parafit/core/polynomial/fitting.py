@@ -115,7 +115,7 @@ def _swing_notes(model: Regression, block: Block) -> list[Note]:
     start, end = probes.x[:, feature].reshape(len(swings), -1)[gap, [0, -1]]
     message = (
         f"Between {start:g} and {end:g} of {quote(model.header.features[feature])} there are no rows, and "
-        f"the curve swings away by {swings[gap] * probes.target_range:.3g}. Predictions there may be far off. "
-        "A lower order, ridge or transform would steady it."
+        f"the curve swings away by {swings[gap] * probes.target_range:.3g}. Predictions there may be far "
+        "off. A lower order, ridge or transform would steady it."
     )
     return [Note("curve_swings", message)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -30,6 +31,7 @@ _MOST_PRODUCTS, _MOST_POWERS, _MOST_FEATURES = 120, 300, 100
 # A fit that leaves this share of the target's variance is as good as exact, and may go on as it is.
 _NEARLY_EXACT = 1e-6
 _MOST_WIDENINGS = 3
+_PAID = 0.9  # of the additive model's error
 _EXPLODES = "Past the ends of the rows it would grow as a cube or faster."
 _SWINGS = "It swings away from the rows in a gap between them."
 
@@ -62,6 +64,7 @@ def default_search(search: Search, common: Spec, likelihoods: bool, least_target
     stages.additive()
     stages.fewer_variables()
     stages.products()
+    stages.more_products()
     for _ in range(_MOST_WIDENINGS):
         if not stages.widen():
             break
@@ -80,6 +83,8 @@ class _Stages:
         order = int(
             np.clip(_MOST_POWERS // max(min(self._d, _MOST_FEATURES), 1), 2, 8 if self._d > 2 else 16)
         )
+        if width == 1:
+            order = min(order, max(len(np.unique(self._sample.x)) - 1, 1))
         self._smooth = replace(
             common,
             order=min(order, search.limits.order),
@@ -94,15 +99,15 @@ class _Stages:
     @property
     def exact(self) -> bool:
         leader = self._search.leader()
-        return leader is not None and leader[2] <= 1e-6 * _NEARLY_EXACT * self._sample.y.var()
+        return leader is not None and leader.score <= _NEARLY_EXACT**2 * self._sample.y.var()
 
     def textbook(self) -> None:
-        """Every term up to each order: plain if there is a row per term, and with ridge if rows are scarce."""
+        """Every term up to each order: plain if there is a row per term, and ridged if rows are scarce."""
         search, common, specs = self._search, self._common, list[Spec]()
         for order in default_orders(
             self._n_rows, self._header, common.intercept, search.limits, _MOST_TEXTBOOK_TERMS
         ):
-            (trainer,) = PolynomialTrainer.of([replace(common, order=order)], self._header)
+            trainer = PolynomialTrainer([replace(common, order=order)], self._header)
             if specs and (
                 trainer.n_terms > min(_MOST_TERMS, search.limits.terms) or not search.affords([trainer], 0.2)
             ):
@@ -110,104 +115,124 @@ class _Stages:
             ridges = [0.0] * (trainer.n_terms <= self._n_rows)
             ridges += _TEXTBOOK_RIDGES * bool(order and self._n_rows < _AMPLE_ROWS * trainer.n_terms)
             specs += [replace(common, order=order, ridge=ridge) for ridge in ridges]
-        for trainer in PolynomialTrainer.of(specs, self._header):
-            trial, start = self._guarded(search.run(trainer))
-            for c, spec in enumerate(trainer.specs):
-                if spec.order > 2 and trial.score[c] > _NEARLY_EXACT * self._sample.y.var():
-                    search.unsafe.setdefault(start + c, _EXPLODES)
-        self._attempt([replace(spec, extrapolation="linear") for spec in specs if spec.order > 1], 0.5)
+        self._run(PolynomialTrainer.of(specs, self._header))
+        self._attempt([replace(spec, extrapolation="linear") for spec in specs if spec.order > 1])
 
     def additive(self) -> None:
         """Each variable's own powers: first for each shape of the numbers, then of the target."""
         smooth = self._smooth
-        shapes = [smooth, *[replace(smooth, transform=True), replace(smooth, ranks=True)] * bool(self._d)]
-        for shape in shapes:
-            self._additive += self._attempt(self._by_order(shape), 1)
-        leader = self._search.leader(self._additive)
-        for name in self._targets if leader else ():
-            assert leader is not None
-            self._additive += self._attempt(
-                self._by_order(replace(leader[1], order=smooth.order, target_transform=name)), 1
-            )
+        for shape in [
+            smooth,
+            *[replace(smooth, transform=True), replace(smooth, ranks=True)] * bool(self._d),
+        ]:
+            self._additive += self._attempt(self._by_order(shape))
+        for shape, name in product(self._best_additive()[:1], self._targets):
+            self._additive += self._attempt(self._by_order(replace(shape, target_transform=name)))
 
     def fewer_variables(self) -> None:
         """Where numbers are many: the most relevant few, and polynomials in the principal components."""
         width, smooth = len(self._header.features), self._smooth
-        if self._n_rows < 10 * width:
-            for most in (m for m in (3, 10, 30) if 2 * m <= width):
-                self._attempt(
-                    self._by_order(replace(smooth, order=min(smooth.order, 3), max_features=most)), 1
-                )
+        for most in (m for m in (3, 10, 30) if 2 * m <= width and self._n_rows < 10 * width):
+            self._attempt(self._by_order(replace(smooth, order=min(smooth.order, 2), max_features=most)))
         for most in (
             m for m in (5, 12, 25) if 2 * m <= min(self._d, self._n_rows) and self._n_rows < 30 * width
         ):
-            projected = replace(smooth, projection=most, max_features=None, max_interactions=_MOST_PRODUCTS)
-            specs = [
-                replace(projected, order=order, interaction_order=None, ridge=ridge)
-                for order in (1, 2, 3)
-                for ridge in _RIDGES
-            ]
-            self._attempt(specs, 1)
+            top = replace(
+                smooth,
+                projection=most,
+                max_features=None,
+                interaction_order=None,
+                max_interactions=_MOST_PRODUCTS,
+            )
+            self._attempt(_with_ridges([replace(top, order=order) for order in (1, 2, 3)]))
 
     def products(self) -> None:
-        """Pairs and triples of the most relevant variables, added to the best two additive models."""
-        tried = [trial for trial in self._additive if not np.isnan(trial.score).all()]
+        """Pairs and triples of the most relevant variables, added to the best additive model of each target."""
         if len(self._header.features) < 2:
             return
-        for trial in sorted(tried, key=lambda trial: np.nanmin(trial.score))[:2]:
-            top = replace(trial.trainer.specs[-1], max_interactions=_MOST_PRODUCTS)
-            top = replace(top, order=max(top.order, 3))
-            for highest in (3, 2):
-                shapes = [replace(top, interaction_order=mixed) for mixed in range(2, highest + 1)]
-                if self._attempt(
-                    [replace(shape, ridge=ridge) for shape in shapes for ridge in _RIDGES], 1.5, 0.7
-                ):
-                    break
+        ranked = self._best_additive()
+        by_target = {top.target_transform: top for top in reversed(ranked)}.values()
+        for top in sorted(by_target, key=ranked.index) if self._targets else ranked[:2]:
+            top = replace(top, order=max(top.order, 3), max_interactions=_MOST_PRODUCTS)
+            degrees = (2, 2), (top.order, 2), (top.order, 3)
+            shapes = [replace(top, order=order, interaction_order=mixed) for order, mixed in degrees]
+            if not self._attempt(_with_ridges(shapes), 0.6):
+                self._attempt(_with_ridges(shapes[:-1]), 0.6)
+
+    def more_products(self) -> None:
+        """Where products paid well: those of higher degrees, and those of more variables."""
+        leader, additive = self._search.leader(), self._search.leader(self._additive)
+        if not (
+            leader and additive and leader.spec.max_interactions and leader.score < _PAID * additive.score
+        ):
+            return
+        top = replace(leader.spec, order=max(self._smooth.order, 3), interaction_order=3)
+        self._attempt(
+            _with_ridges([replace(top, interaction_order=mixed) for mixed in (4, 6) if mixed <= top.order]),
+            0.7,
+        )
+        wider = replace(top, max_interactions=3 * _MOST_PRODUCTS)
+        if PolynomialTrainer([wider], self._header).n_terms > PolynomialTrainer([top], self._header).n_terms:
+            self._attempt(_with_ridges([replace(wider, interaction_order=2), wider]), 0.9)
 
     def widen(self) -> bool:
         """Tries the neighbours of the leader's ridge. True if one of them now leads at an edge."""
-        leader = self._search.leader()
-        if leader is None or not leader[1].ridge:
+        search, leader = self._search, self._search.leader()
+        if leader is None or not leader.spec.ridge:
             return False
-        trial, spec, _ = leader
-        assert isinstance(trial.trainer, PolynomialTrainer)
-        ridges = beyond(
-            spec.ridge, {each.ridge for each in trial.trainer.specs if each.ridge}, 3.2, 1e-9, 1e4
-        )
-        step = self._search.steps[next(at for at, each in enumerate(self._search.trials) if each is trial)]
-        trainers = trial.trainer.with_candidates([replace(spec, ridge=ridge) for ridge in ridges])
-        trials = [
-            self._guarded(each)[0]
-            for each in (self._search.run(one, step) for one in trainers if self._search.affords([one]))
-        ]
-        leader = self._search.leader()
-        return bool(
-            leader
-            and any(leader[0] is each for each in trials)
-            and leader[1].ridge in (ridges[0], ridges[-1])
-        )
+        trainer, spec = leader.trial.trainer, leader.spec
+        assert isinstance(trainer, PolynomialTrainer)
+        ridges = beyond(spec.ridge, {each.ridge for each in trainer.specs if each.ridge}, 3.2, 1e-8, 1e4)
+        wider = trainer.with_candidates([replace(spec, ridge=ridge) for ridge in ridges])
+        trials, new = self._run(wider) if search.affords(wider) else [], search.leader()
+        return new is not None and new.trial in trials and new.spec.ridge in (ridges[0], ridges[-1])
+
+    def _best_additive(self) -> list[Spec]:
+        """The highest spec of each additive trial, the best first."""
+        scores = {trial: leader.score for trial in self._additive if (leader := self._search.leader([trial]))}
+        return [trial.trainer.specs[-1] for trial in sorted(scores, key=scores.__getitem__)]
 
     def _by_order(self, top: Spec) -> list[Spec]:
-        orders = sorted({min(order, top.order) for order in (1, 2, 4, 8, 16)}) if self._d else [1]
-        return [replace(top, order=order, ridge=ridge) for order in orders for ridge in _RIDGES]
+        orders = sorted({min(order, top.order) for order in (1, 2, 3, 5, 8, 16)}) if self._d else [1]
+        return _with_ridges([replace(top, order=order) for order in orders])
 
-    def _attempt(self, specs: Sequence[Spec], step: float, share: float = 0.4) -> list[Trial]:
-        trainers = PolynomialTrainer.of(specs, self._header)
-        if any(each.n_terms > self._search.limits.terms for each in trainers) or not self._search.affords(
-            trainers, share
-        ):
-            return []
-        return [self._guarded(self._search.run(trainer, step))[0] for trainer in trainers]
+    def _attempt(self, specs: Sequence[Spec], share: float = 0.4) -> list[Trial]:
+        search, trainers = self._search, PolynomialTrainer.of(specs, self._header)
+        within = all(trainer.n_terms <= search.limits.terms for trainer in trainers)
+        return self._run(trainers) if within and search.affords(trainers, share) else []
+
+    def _run(self, trainers: Sequence[PolynomialTrainer]) -> list[Trial]:
+        search, trials = self._search, []
+        for trainer in trainers:
+            start = int(search.starts[-1])
+            trials.append(search.run(trainer, np.array([self._step(spec) for spec in trainer.specs])))
+            search.unsafe |= {start + c: reason for c, reason in self._dangers(trainer, trials[-1])}
+        return trials
+
+    def _step(self, spec: Spec) -> float:
+        """How much harder to read it is than a line or a parabola."""
+        if spec.encoding.relevance:
+            return 1.5 if spec.interaction_order == 1 else 1.75
+        ridged = (1.0 if len(self._header.features) <= 2 else 0.25) * bool(spec.ridge)
+        return min(
+            ridged + 1.25 * (spec.order > 2) + 0.5 * (spec.extrapolation == "linear"), 1.5
+        ) + spec.order * 0.05 * (spec.order > 2)
 
     @np.errstate(all="ignore")
-    def _guarded(self, trial: Trial) -> tuple[Trial, int]:
-        """The newest trial and the number of its first candidate, having set aside the curves that swing."""
-        start, trainer = int(self._search.starts[-2]), trial.trainer
-        assert isinstance(trainer, PolynomialTrainer)
+    def _dangers(self, trainer: PolynomialTrainer, trial: Trial) -> list[tuple[int, str]]:
+        """The candidates that swing between the rows or explode beyond them. One that fits exactly may."""
+        swings = np.zeros(len(trainer.specs))
         if self._probes is not None and len(trial.failures) < len(trial.score):
             curves = trainer.trained_on_all(self._search.validator.training).predict(self._probes.x)
-            for c in np.flatnonzero(~(self._probes.swings(curves).max(axis=1) <= MOST_SWING)).tolist():
-                exact = trial.score[c] <= _NEARLY_EXACT * self._sample.y.var()
-                if trainer.specs[c].order >= LOWEST_SWINGING_ORDER and not exact and c not in trial.failures:
-                    self._search.unsafe[start + c] = _SWINGS
-        return trial, start
+            swings = self._probes.swings(curves).max(axis=1)
+        doubtful = np.flatnonzero(trial.score > _NEARLY_EXACT * self._sample.y.var()).tolist()
+        return [
+            (c, _EXPLODES if explodes else _SWINGS)
+            for c in doubtful
+            if trainer.specs[c].order >= LOWEST_SWINGING_ORDER
+            and ((explodes := trainer.specs[c].extrapolation == "polynomial") or not swings[c] <= MOST_SWING)
+        ]
+
+
+def _with_ridges(specs: Sequence[Spec]) -> list[Spec]:
+    return [replace(spec, ridge=ridge) for spec in specs for ridge in _RIDGES]

@@ -26,6 +26,7 @@ from parafit.errors import InvalidInputError
 
 # Standard errors by which the estimate must beat no skill.
 _CONVINCING = 2.0
+_WILD = 10.0
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,10 @@ def assess(search: Search, chosen: Weights, averages: bool, decision: Decision) 
     for part, choice in choices.items():
         errors[parts == part] = averaging.errors_of(search, choice)[parts == part]
     losses, own = _losses(search, errors), _losses(search, averaging.errors_of(search, chosen))
+    unskilled = _no_skill(search, kept, shares)
+    # A choice that a wild row would have ruled out, had it been seen, says nothing of the model that was chosen.
+    wild = losses > _WILD * max(own.max(), unskilled.max())
+    errors[wild], losses[wild] = averaging.errors_of(search, chosen)[wild], own[wild]
     if shares @ own > shares @ losses:  # as when a criterion chose, or the rule one_se
         errors, losses, choices = averaging.errors_of(search, chosen), own, dict.fromkeys(choices, chosen)
     # The kept rows may be a sample, which is enough for the luck. The winner's own score covers them all.
@@ -58,7 +63,6 @@ def assess(search: Search, chosen: Weights, averages: bool, decision: Decision) 
     base = shares @ own if len(chosen) > 1 else scores[next(iter(chosen))]
     score = float(base + shares @ (losses - own))
 
-    unskilled = _no_skill(search, kept, shares)
     sampled = np.sqrt(min(validator.n_sampled / validator.rows.n_rows, 1))
     gain, noise = shares @ (unskilled - losses), _standard_error(unskilled - losses, shares, kept.groups)
 

@@ -44,7 +44,7 @@ def rank(
     own, score = search.joined(lambda trial: trial.score), eligible_scores(search)
     standard_error = search.joined(lambda trial: trial.standard_error)
     aside = dict(search.unsafe)
-    if criterion == "cv" and any(search.steps) and not members:
+    if criterion == "cv" and any(map(np.any, search.steps)) and not members:
         lead = score < score[np.nanargmin(search.handicapped(score))] - search.resolution
         aside |= dict.fromkeys(np.flatnonzero(lead).tolist(), _TOO_CLOSE)
         score[list(aside)] = np.nan

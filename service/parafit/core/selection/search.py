@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,13 @@ STEP_NATS = 3.0
 _EXACT = 1e-12
 
 
+class Leader(NamedTuple):
+    trial: Trial
+    spec: Any
+    score: float
+    step: float
+
+
 @dataclass
 class Search:
     """Candidates are numbered on from trial to trial."""
@@ -28,7 +35,7 @@ class Search:
     limits: Limits
     n_rows: int  # that the winner is fitted to; the validator may have a sample of them
     trials: list[Trial] = field(default_factory=list)
-    steps: list[float] = field(default_factory=list)  # how far each trial's models are from the plainest
+    steps: list[Floats] = field(default_factory=list)  # how far each trial's candidates are from the plainest
     unsafe: dict[int, str] = field(default_factory=dict)  # candidates that may not win, and why
     budget: float = BUDGET
     spent: float = 0.0
@@ -47,13 +54,13 @@ class Search:
         """Leave-one-out holds one for each halving of the rows."""
         return (self.validator.plan.n_folds or self.validator.rows.n_rows.bit_length()) + 1
 
-    def run(self, trainer: AnyTrainer, step: float = 0) -> Trial:
+    def run(self, trainer: AnyTrainer, step: Floats | float = 0) -> Trial:
         start, self.spent = self.spent, self.spent + self.validator.cost(trainer)
         trial = self.validator.validate(
             trainer, min(start / self.budget, 1), min(self.spent / self.budget, 1)
         )
         self.trials.append(trial)
-        self.steps.append(step)
+        self.steps.append(step + np.zeros(len(trial.score)))
         return trial
 
     def attempt(self, trainers: Sequence[AnyTrainer], step: float = 0, share: float = 1.0) -> list[Trial]:
@@ -93,23 +100,20 @@ class Search:
 
     def handicapped(self, scores: Floats, share: float = 1.0) -> Floats:
         """(C,) scores over this share of the held-out rows, made worse for each step from the plainest."""
-        nats = (
-            np.repeat(self.steps, np.diff(self.starts)) * STEP_NATS / max(len(self.validator.kept) * share, 1)
-        )
+        nats = np.concatenate(self.steps) * STEP_NATS / max(len(self.validator.kept) * share, 1)
         if self.metric == "mse":
             return np.asarray((scores + self.resolution) * np.exp(np.minimum(2 * nats, 100)))
         return np.asarray(scores + nats * (1 if self.metric == "log_loss" else 0.5))
 
-    def leader(self, trials: Sequence[Trial] | None = None) -> tuple[Trial, Any, float] | None:
-        """The trial, spec and score of the best eligible candidate so far, or among these trials."""
+    def leader(self, trials: Sequence[Trial] | None = None) -> Leader | None:
+        """The best eligible candidate so far, or among these trials."""
         scores = self.eligible()
         if trials is not None:
-            among = [any(trial is other for other in trials) for trial in self.trials]
-            scores = np.where(np.repeat(among, np.diff(self.starts)), scores, np.nan)
+            scores[~np.repeat([trial in trials for trial in self.trials], np.diff(self.starts))] = np.nan
         if np.isnan(scores).all():
             return None
         best = int(np.nanargmin(scores))
-        return self.locate(best)[0], self.spec(best), float(scores[best])
+        return Leader(self.locate(best)[0], self.spec(best), scores[best], np.concatenate(self.steps)[best])
 
     @cached_property
     def resolution(self) -> float:

@@ -29,7 +29,7 @@ _CACHED_CELLS = 1 << 21  # of rows whose folds are held in memory
 _WORTH_THREADS = 20 * STEP  # a fold's work; below it, threads only wait for the interpreter's lock
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trial:
     """One trainer's C candidates, validated. NaN marks one that cannot be ranked."""
 
