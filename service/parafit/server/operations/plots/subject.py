@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from parafit.core.analysis.sampling import stratified_sample
+from parafit.core.studies.sampling import stratified_sample
 from parafit.core.rows import Block
 from parafit.errors import InvalidInputError, NotFoundError
 from parafit.modelling.inputs import training_like

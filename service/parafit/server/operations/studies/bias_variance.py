@@ -3,31 +3,27 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from parafit.core.analysis import classifier_variance, polynomial_variance
-from parafit.core.analysis.decomposition import Decomposition
-from parafit.core.analysis.learning import sample_cells
-from parafit.core.analysis.polynomial_variance import Study
 from parafit.core.gaussian.structures import TEXTBOOK
 from parafit.core.polynomial.search import default_orders
 from parafit.core.rows import Block, Rows
 from parafit.core.selection.plans import hold_out
-from parafit.core.types import Floats
+from parafit.core.studies.bias_variance import Decomposition, Study, first_data_set, resample, simulate
+from parafit.core.studies.learners import Learner, Regressions
+from parafit.core.studies.sampling import sample_cells
 from parafit.errors import InvalidInputError
 from parafit.limits import Limits
-from parafit.modelling.families.polynomial import core_spec
+from parafit.modelling.families import family_of
 from parafit.notes import Note, count
-from parafit.schemas.gaussian import GaussianSpec
+from parafit.schemas.models import Spec
 from parafit.schemas.polynomial import PolynomialSpec
 from parafit.server.operations.context import Context
-from parafit.server.operations.studies import sizing
 from parafit.server.operations.studies.specs import (
-    choose_metric,
-    classifier_learner,
-    in_groups,
+    affordable_rows,
+    default_spec,
+    learner_for,
     model_name,
     training_for,
 )
@@ -73,128 +69,102 @@ class _Findings:
 def plan_bias_variance(context: Context, request: BiasVarianceRequest) -> Callable[[], BiasVariance]:
     context.limits.check("resamples", request.n_datasets, "Data sets")
     context.limits.check("candidates", len(request.orders or ()), "Models")
-    named = request.specs or [
-        PolynomialSpec(kind="polynomial", order=order) for order in request.orders or ()
-    ]
     plan = _plan_truth if request.data is None else _plan_data
-    specs, metric, work = plan(context, request, named)
+    specs, metric, work = plan(context, request)
     return lambda: _reply(request, specs, metric, work())
 
 
-_Plan = tuple[list[Any], str, Callable[[], _Findings]]
+_Plan = tuple[list[Spec], str, Callable[[], _Findings]]
 
 
-def _plan_truth(context: Context, request: BiasVarianceRequest, named: Sequence[Any]) -> _Plan:
-    if any(spec.kind != "polynomial" for spec in named):
+def _plan_truth(context: Context, request: BiasVarianceRequest) -> _Plan:
+    if any(family_of(spec).classifies for spec in request.specs or ()):
         raise InvalidInputError(
             "missing_data", "A truth is a curve, for polynomials. Send data to study classifiers."
         )
-    truth = request.truth or Truth()
+    truth, limits, n_datasets = request.truth or Truth(), context.limits, request.n_datasets
     x = np.linspace(0, 5, 25) if truth.x is None else np.array(truth.x)
     exact = Block(x[:, None], 2 * np.sin(1.5 * x) if truth.f is None else np.array(truth.f))
-    rows = Rows.of(exact)
-    specs = _complete(request, named, rows, context.limits)
-    work = len(x) * (1 + sizing.refitting_work(specs, rows))
-    sizing.check_work(request.n_datasets * work, context.limits, _LESS_WORK)
-    shown = _thinned(len(x))
+    specs, learner = _models(request, Rows.of(exact), limits)
+    assert isinstance(learner, Regressions)
+    limits.check("simulated_cells", n_datasets * len(x), "Numbers to draw", _LESS_WORK)
+    work = len(x) * sum(cost.scoring for cost in learner.costs)
+    if not learner.linear:
+        limits.check("fits", len(learner.specs) * n_datasets, "Models × data sets", _LESS_WORK)
+        work += sum(cost.of_fit(len(x)) for cost in learner.costs)
+    limits.check_work(n_datasets * work, "this study", _LESS_WORK)
 
-    def study(group: list[PolynomialSpec], report: Callable[[float], None]) -> list[Decomposition | str]:
-        return polynomial_variance.simulate(
-            _study(request, group, exact.x[shown], report), exact, truth.noise_sd
+    def findings() -> _Findings:
+        study, shown = (
+            Study(n_datasets, request.seed, request.sample_curves, context.report),
+            _thinned(len(x)),
         )
-
-    def simulate() -> _Findings:
-        results = in_groups(specs, lambda spec: spec.intercept, study, context.report)
-        first = polynomial_variance.first_data_set(exact, truth.noise_sd, request.seed)
+        results = simulate(study, learner, exact, truth.noise_sd, shown)
+        first = first_data_set(exact, truth.noise_sd, request.seed)
         points, f, y = (values[shown].tolist() for values in (x, exact.y, first.y))
         curves = CurveAxes(feature="x", target="y", x=points, f=f, sample_x=points, sample_y=y)
         return _Findings(results, len(x), len(x), curves, noise=truth.noise_sd**2)
 
-    return specs, choose_metric(request.metric, ["mse"], "polynomial"), simulate
+    return specs, learner.metric, findings
 
 
-def _plan_data(context: Context, request: BiasVarianceRequest, named: Sequence[Any]) -> _Plan:
+def _plan_data(context: Context, request: BiasVarianceRequest) -> _Plan:
     assert request.data is not None
-    data = training_for(context, request.data, named)
-    rows, seed = data.rows, request.seed
-    specs = _complete(request, named, rows, context.limits)
-    metric = choose_metric(
-        request.metric, ["brier", "error_rate"] if rows.classes else ["mse"], specs[0].kind
-    )
-    plan = hold_out(rows.during(0, 0), request.test_fraction, seed=seed)
-    # Samples are summarised several times faster together than one by one, as ridge and bagging need.
-    together = rows.classes or not any(spec.ridge or spec.bagging for spec in specs)
-    work = sizing.summarising_work(specs, rows) / (4 if together else 1) + sizing.refitting_work(specs, rows)
-    work += request.test_fraction * sizing.scoring_work(specs, rows)
-    sizing.check_work(request.n_datasets * sizing.estimating_work(specs, rows), context.limits, _LESS_WORK)
-    size, sampled = sizing.affordable_rows(rows, request.n_datasets * work, context.limits, _LESS_WORK)
-    context.limits.check(
-        "summary_cells", len(specs) * len(rows.classes) * size // 2, "Posteriors held", _LESS_WORK
-    )
+    data = training_for(context, request.data, _named(request))
+    rows, limits, n_datasets, fraction = data.rows, context.limits, request.n_datasets, request.test_fraction
+    specs, learner = _models(request, rows, limits)
+    plan = hold_out(rows.during(0, 0), fraction, seed=request.seed)
+    limits.check("fits", len(learner.specs) * n_datasets, "Models × data sets", _LESS_WORK)
+    work = sum(cost.of_fit(0) for cost in learner.costs)
+    per_row = sum((1 - fraction) * cost.summarising + fraction * cost.scoring for cost in learner.costs)
+    size, sampled = affordable_rows(rows, n_datasets * work, n_datasets * per_row, limits, _LESS_WORK)
+    n_outputs = int(len(learner.specs) * max(len(rows.classes), 1) * size * fraction)
+    limits.check("summary_cells", n_outputs, "Predictions held", _LESS_WORK)
     notes = [_NOT_SEPARABLE, *data.notes, *plan.notes, *sampled]
-    notes += [_NOT_ADDITIVE] * (metric == "error_rate") + [_GROUPS] * rows.grouped
+    notes += [_NOT_ADDITIVE] * (learner.metric == "error_rate") + [_GROUPS] * rows.grouped
 
-    def resample() -> _Findings:
-        sample = sample_cells(rows.during(0, 0.1), plan.repeats[0], size, seed)
-        held, training = (sample.take(np.flatnonzero(sample.groups == cell)) for cell in (0, 1))
+    def findings() -> _Findings:
+        sample = sample_cells(rows.during(0, 0.1), plan.repeats[0], size, request.seed)
+        every = Block(sample.x, sample.y, sample.weights)
+        held, training = (every.take(np.flatnonzero(sample.groups == cell)) for cell in (0, 1))
         if not len(held) or not len(training):
             raise InvalidInputError(
                 "too_few_rows", "No rows are left to train or to test on. Change test_fraction."
             )
-        report = rows.during(0.1, 1).report
-        if rows.classes:
-            learner = classifier_learner(specs, rows, metric)
-            found = classifier_variance.resample_rows(
-                learner, training, held, request.n_datasets, seed, report
-            )
-            return _Findings(found, len(training), len(held), None, notes)
-
-        curves = _axes(rows.features[0], data.target, sample, held) if len(rows.features) == 1 else None
+        one_number = len(rows.features) == 1 and not (rows.classes or rows.header.levels)
+        drawn = one_number and not np.isnan(sample.x).all()
+        curves = _axes(rows.features[0], data.target, sample, held) if drawn else None
         grid = np.array(curves.x)[:, None] if curves else sample.x[:0]
-
-        def study(group: list[PolynomialSpec], report: Callable[[float], None]) -> list[Decomposition | str]:
-            return polynomial_variance.resample_rows(_study(request, group, grid, report), training, held)
-
-        results = in_groups(
-            specs, lambda spec: (spec.intercept, bool(spec.ridge or spec.bagging)), study, report
+        study = Study(n_datasets, request.seed, request.sample_curves, rows.during(0.1, 1).report)
+        return _Findings(
+            resample(study, learner, training, held, grid), len(training), len(held), curves, notes
         )
-        return _Findings(results, len(training), len(held), curves, notes)
 
-    return specs, metric, resample
+    return specs, learner.metric, findings
 
 
-def _complete(request: BiasVarianceRequest, named: Sequence[Any], rows: Rows, limits: Limits) -> list[Any]:
+def _named(request: BiasVarianceRequest) -> list[Spec]:
+    return [
+        *(request.specs or ()),
+        *(PolynomialSpec(kind="polynomial", order=k) for k in request.orders or ()),
+    ]
+
+
+def _models(request: BiasVarianceRequest, rows: Rows, limits: Limits) -> tuple[list[Spec], Learner]:
     """The specs that were named or else the default ones, and then their bagged forms."""
-    if request.bagging and rows.classes:
-        raise InvalidInputError(
-            "option_not_applicable", "bagging is for polynomials. Leave it out for classifiers."
-        )
-    specs = list(named)
+    specs = _named(request)
     if not specs and rows.classes:
-        specs = [GaussianSpec.model_validate({"kind": "gaussian", "covariance": s.name}) for s in TEXTBOOK]
+        specs = [default_spec(rows, covariance=structure.name) for structure in TEXTBOOK]
     elif not specs:
-        orders = default_orders(rows.n_rows, len(rows.features), True, limits)[: _HIGHEST_DEFAULT_ORDER + 1]
-        specs = [PolynomialSpec(kind="polynomial", order=order) for order in orders]
+        orders = default_orders(rows.n_rows, rows.header, True, limits)[: _HIGHEST_DEFAULT_ORDER + 1]
+        specs = [default_spec(rows, order=order) for order in orders]
     if request.bagging:
+        if any(spec.kind != "polynomial" for spec in specs):
+            detail = "bagging is for single polynomials. Leave it out for classifiers and averages."
+            raise InvalidInputError("option_not_applicable", detail)
         specs += [spec.model_copy(update={"bagging": request.bagging}) for spec in specs]
-    sizing.check_specs(specs, rows, limits)
-    # Least squares on a truth is one product for all the data sets. Anything else is a fit for each.
-    n_fitted = len(specs) if request.data else sum(spec.bagging > 0 for spec in specs)
-    limits.check("fits", n_fitted * request.n_datasets, "Models × data sets", _LESS_WORK)
-    sizing.check_work(len(specs) * request.n_datasets * _GRID_POINTS, limits, _LESS_WORK)
     limits.check("reply_cells", len(specs) * (1 + request.sample_curves) * _MOST_POINTS, "Points to return")
-    return specs
-
-
-def _study(
-    request: BiasVarianceRequest,
-    specs: Sequence[PolynomialSpec],
-    grid: Floats,
-    report: Callable[[float], None],
-) -> Study:
-    return Study(
-        list(map(core_spec, specs)), request.n_datasets, request.seed, grid, request.sample_curves, report
-    )
+    return specs, learner_for(specs, rows, request.metric, ["brier", "error_rate"], limits)
 
 
 def _thinned(n_rows: int) -> slice:
@@ -203,7 +173,8 @@ def _thinned(n_rows: int) -> slice:
 
 def _axes(feature: str, target: str, sample: Block, held: Block) -> CurveAxes:
     share, shown = np.linspace(0, 1, _GRID_POINTS), held.take(_thinned(len(held)))
-    grid = sample.x.min() * (1 - share) + sample.x.max() * share
+    shown = shown.take(~np.isnan(shown.x[:, 0]))
+    grid = np.nanmin(sample.x) * (1 - share) + np.nanmax(sample.x) * share
     return CurveAxes(
         feature=feature,
         target=target,
@@ -214,7 +185,7 @@ def _axes(feature: str, target: str, sample: Block, held: Block) -> CurveAxes:
 
 
 def _reply(
-    request: BiasVarianceRequest, specs: Sequence[Any], metric: str, findings: _Findings
+    request: BiasVarianceRequest, specs: Sequence[Spec], metric: str, findings: _Findings
 ) -> BiasVariance:
     rows = [_row(spec, result, findings) for spec, result in zip(specs, findings.results, strict=True)]
     errors = {at: row.error for at, row in enumerate(rows) if row.error is not None}
@@ -232,19 +203,16 @@ def _reply(
     )
 
 
-def _row(spec: Any, result: Decomposition | str, findings: _Findings) -> BiasVarianceRow:
-    row = BiasVarianceRow(name=model_name(spec), spec=spec, order=getattr(spec, "order", None))
-    if isinstance(result, str) or not math.isfinite(result.error):
+def _row(spec: Spec, result: Decomposition | str, findings: _Findings) -> BiasVarianceRow:
+    row = BiasVarianceRow(
+        name=model_name(spec), spec=spec, order=spec.order if spec.kind == "polynomial" else None
+    )
+    if isinstance(result, str) or not math.isfinite(result.error + result.variance):
         row.infeasible = result if isinstance(result, str) else _OVERFLOW
         return row
     row.bias_squared, row.variance, row.noise = result.bias_squared, result.variance, findings.noise
     row.error = result.error + (findings.noise or 0)
-    if (
-        findings.curves
-        and result.mean_curve is not None
-        and result.sample_curves is not None
-        and np.isfinite(result.mean_curve).all()
-    ):
+    if findings.curves and np.isfinite(result.mean_curve).all():
         row.mean_curve, row.sample_curves = result.mean_curve.tolist(), result.sample_curves.tolist()
     return row
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from parafit.core.analysis.estimators import Errors, Prior, draw_rows, draw_summaries, estimation_errors
+from parafit.core.studies.estimators import Errors, Prior, draw_rows, draw_summaries, estimation_errors
 from parafit.parallel import in_parallel
 from parafit.schemas.base import Note
 from parafit.server.operations.context import Context

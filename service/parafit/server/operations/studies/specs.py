@@ -1,21 +1,27 @@
 """What the studies that compare several models share."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
-from parafit.core.analysis.classifiers import ClassifierLearner
+from parafit.core.cost import CELL
 from parafit.core.gaussian.structures import STRUCTURES
 from parafit.core.rows import Rows
-from parafit.errors import InvalidInputError
-from parafit.modelling.families import FAMILIES
-from parafit.modelling.families.gaussian import core_spec
+from parafit.core.studies.learners import Classifiers, Learner, Members, Regressions
+from parafit.errors import InvalidInputError, quote_all
+from parafit.limits import Limits
+from parafit.modelling.families import family_of, gaussian, polynomial
 from parafit.modelling.inputs import Training, training
+from parafit.notes import Note, count
 from parafit.schemas.data import Data
 from parafit.schemas.gaussian import GaussianSpec
 from parafit.schemas.models import Spec
+from parafit.schemas.polynomial import PolynomialSpec
 from parafit.server.operations.context import Context
+from parafit.server.operations.datasets import workspace_of
 
-Result = TypeVar("Result")
+_DRAW = 20 * CELL  # what one of the limit `simulated_cells` costs
+_MOST_CELLS_HELD = 1 << 24
+_FEWEST_ROWS_SAMPLED = 1000
 
 _CLASSIFIERS = {
     "full": "quadratic discriminant",
@@ -35,30 +41,47 @@ _OPTIONS = {
     "standardize": "standardised",
     "tails": "{:g} df tails",
     "transform": "transformed",
+    "ranks": "ranked",
+    "missing": "gaps filled",
+    "binary_as_category": "binary features as categories",
+    "components": "{} components",
+    "orders": "orders by feature",
+    "penalty": "{} penalty",
+    "target_transform": "{} of the target",
+    "noise": "{} noise",
+    "extrapolation": "{} extrapolation",
 }
 
 
 def model_name(spec: Spec) -> str:
     """`order 3, ridge 0.1`, or `naive Bayes, shrinkage 0.2`."""
-    options = spec.model_dump(exclude_defaults=True, exclude={"kind", "order", "covariance"})
+    if spec.kind == "average":
+        return f"average of {count(len(spec.members), 'model')}"
+    options = spec.model_dump(exclude_defaults=True, exclude={"kind", "covariance"})
     if spec.kind == "polynomial":
-        first = f"order {spec.order}"
+        first = f"order {options.pop('order')}"
     else:
         first = _CLASSIFIERS.get(spec.covariance, f"{spec.covariance} covariances")
         if not STRUCTURES[spec.covariance].depends_on_units:
             options.pop("standardize", None)
-    words = (_OPTIONS.get(name, name + " {:g}").format(value) for name, value in options.items())
+    words = (
+        _OPTIONS.get(name, name.replace("_", " ") + (" {:g}" if isinstance(value, float) else " {}")).format(
+            value
+        )
+        for name, value in options.items()
+    )
     return ", ".join([first, *words])
 
 
-def training_for(context: Context, data: Data, specs: Sequence[Spec] | None) -> Training:
-    """The rows, read for the kind of the specs. Without specs the target's type decides."""
-    if specs and len({spec.kind for spec in specs}) > 1:
+def training_for(context: Context, data: Data, specs: Sequence[Spec]) -> Training:
+    """The rows, read for the kind of the specs. Without specs the target's type decides, and gaps stay."""
+    kinds, fills = {family_of(spec).classifies for spec in specs}, {spec.missing == "fill" for spec in specs}
+    if len(kinds) > 1:
         raise InvalidInputError(
             "mixed_kinds", "specs mixes classifiers and polynomials. Study one kind at a time."
         )
     try:
-        return training(context, data, FAMILIES[specs[0].kind].classifies if specs else None)
+        found = training(workspace_of(context), data, next(iter(kinds), None), fills != {False})
     except InvalidInputError as error:
         if error.code != "ambiguous_kind":
             raise
@@ -67,41 +90,54 @@ def training_for(context: Context, data: Data, specs: Sequence[Spec] | None) -> 
             '"specs": [{"kind": "gaussian"}] or "specs": [{"kind": "polynomial", "order": 1}].'
         )
         raise InvalidInputError(error.code, detail) from None
-
-
-def choose_metric(asked: str | None, offered: Sequence[str], kind: str) -> str:
-    if asked is not None and asked not in offered:
-        raise InvalidInputError(
-            "option_not_applicable",
-            f"This study scores a {kind} model by {' or '.join(offered)}, not {asked}.",
+    if len(fills) > 1 and (gaps := found.rows.header.gaps):
+        detail = (
+            f"There are gaps in {quote_all(found.rows.features[j] for j in gaps)}, and only some specs fill "
+            'them, so the models would be scored on different rows. Set missing to "fill" in all, or in none.'
         )
-    return asked or offered[0]
+        raise InvalidInputError("option_not_applicable", detail)
+    return found
 
 
-def classifier_learner(specs: Sequence[GaussianSpec], rows: Rows, metric: str) -> ClassifierLearner:
-    return ClassifierLearner(list(map(core_spec, specs)), rows.features, rows.classes, metric)
+def default_spec(rows: Rows, **options: Any) -> Spec:
+    spec = GaussianSpec if rows.classes else PolynomialSpec
+    kind, missing = "gaussian" if rows.classes else "polynomial", "fill" if rows.header.gaps else "drop"
+    return spec.model_validate({"kind": kind, "missing": missing, **options})
 
 
-def in_groups(
-    specs: Sequence[Spec],
-    key: Callable[[Any], Hashable],
-    study: Callable[[list[Any], Callable[[float], None]], Sequence[Result]],
-    report: Callable[[float], None],
-) -> list[Result]:
-    """A result per spec, from one `study(specs, report)` of each group of specs that can share their work."""
-    groups: dict[Hashable, list[int]] = {}
-    for at, spec in enumerate(specs):
-        groups.setdefault(key(spec), []).append(at)
-
-    def results() -> Iterator[tuple[int, Result]]:
-        for done, members in enumerate(groups.values()):
-            found = study([specs[at] for at in members], step(report, done, len(groups)))
-            yield from zip(members, found, strict=True)
-
-    by_place = dict(results())
-    return [by_place[at] for at in range(len(specs))]
+def learner_for(
+    specs: Sequence[Spec], rows: Rows, metric: str | None, classifier_metrics: Sequence[str], limits: Limits
+) -> Learner:
+    """Refuses what a fit would refuse. The first of the metrics is the default."""
+    offered = classifier_metrics if rows.classes else ["mse"]
+    if metric is not None and metric not in offered:
+        kind = "gaussian" if rows.classes else "polynomial"
+        detail = f"This study scores a {kind} model by {' or '.join(offered)}, not {metric}."
+        raise InvalidInputError("option_not_applicable", detail)
+    limits.check("candidates", len(specs), "Models")
+    for spec in specs:
+        family_of(spec).check(spec, rows, limits)
+    learner = Classifiers if rows.classes else Regressions
+    return learner(list(map(_members, specs)), rows.header, metric or offered[0])
 
 
-def step(report: Callable[[float], None], done: int, n_steps: int) -> Callable[[float], None]:
-    """`report`, for the next of several equal steps."""
-    return lambda fraction: report((done + fraction) / n_steps)
+def affordable_rows(
+    rows: Rows, work: float, work_per_row: float, limits: Limits, remedy: str
+) -> tuple[int, list[Note]]:
+    """How many of the rows a study takes, and a note if that is not all. Work is as `core.cost` counts it."""
+    most = min(
+        _MOST_CELLS_HELD // (len(rows.features) + 1), int(limits.simulated_cells * _DRAW / work_per_row)
+    )
+    size = min(max(most, _FEWEST_ROWS_SAMPLED), rows.n_rows)
+    limits.check_work(work + size * work_per_row, "this study", remedy)
+    message = (
+        f"The study ran on a random {size:,} of the {rows.n_rows:,} rows. "
+        "No training set is larger than that allows, and one of all the rows would vary less."
+    )
+    return size, [Note("sampled", message)] if size < rows.n_rows else []
+
+
+def _members(spec: Spec) -> Members:
+    if spec.kind == "average":
+        return [(member.weight, _members(member.spec)[0][1]) for member in spec.members]
+    return [(1.0, gaussian.core_spec(spec) if spec.kind == "gaussian" else polynomial.core_spec(spec))]

@@ -1,22 +1,21 @@
-"""The batched studies against a plain refit of every data set."""
+"""Bias and variance against a plain fit of every data set, with each term from its own definition."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from numpy.polynomial import Polynomial
-from scipy.special import softmax
-from scipy.stats import multivariate_normal
-
-from parafit.core.analysis import classifier_variance, polynomial_variance
-from parafit.core.analysis.bootstrap import bootstrap, inner_products, resample
-from parafit.core.analysis.classifiers import ClassifierLearner
-from parafit.core.analysis.polynomial_variance import Study
+from parafit.core.posteriors import posteriors
 from parafit.core.gaussian import fitting
-from parafit.core.gaussian.decisions import Decider
 from parafit.core.gaussian.spec import Spec as GaussianSpec
 from parafit.core.gaussian.structures import DIAGONAL, FULL, SHARED_FULL, STRUCTURES, TEXTBOOK
 from parafit.core.polynomial.fitting import fit
-from parafit.core.polynomial.model import Spec
-from parafit.core.rows import Block, Rows
+from parafit.core.polynomial.spec import Spec
+from parafit.core.rows import Block, Header, Rows
+from parafit.core.studies import bias_variance
+from parafit.core.studies.bias_variance import Study
+from parafit.core.studies.learners import Classifiers, Regressions
+from parafit.core.studies.sampling import bootstrap
 
 N_DATASETS = 12
 GRID = np.array([[0.5], [2.0]])
@@ -26,12 +25,21 @@ def ignore(fraction):
     pass
 
 
-def study(specs, n_datasets=N_DATASETS):
-    return Study(specs, n_datasets, 0, GRID, 3, ignore)
+def regressions(specs):
+    return Regressions([[(1, spec)] for spec in specs], Header(("x",)))
+
+
+def simulate(specs, truth, noise_sd, n_datasets=N_DATASETS):
+    study = Study(n_datasets, 0, 3, ignore)
+    return bias_variance.simulate(study, regressions(specs), truth, noise_sd, slice(None, None, 2))
+
+
+def regress(specs, training, held):
+    return bias_variance.resample(Study(N_DATASETS, 0, 3, ignore), regressions(specs), training, held, GRID)
 
 
 def samples_of(rows):
-    return [resample(rows, drawn) for counts in bootstrap(len(rows), N_DATASETS, 1, 0) for drawn in counts]
+    return [rows.take(places) for places in bootstrap(len(rows), N_DATASETS, 0)]
 
 
 def split_terms(predictions, truth, weights=None):
@@ -61,45 +69,38 @@ def class_rows(sizes, seed, weighted=False):
 
 
 def classify(specs, training, held, metric="brier"):
-    learner = ClassifierLearner(specs, ("a", "b", "c"), (0, 1, 2), metric)
-    return classifier_variance.resample_rows(learner, training, held, N_DATASETS, 0, ignore)
+    learner = Classifiers([[(1, spec)] for spec in specs], Header(("a", "b", "c"), (0, 1, 2)), metric)
+    return bias_variance.resample(Study(N_DATASETS, 0, 0, ignore), learner, training, held, held.x[:0])
 
 
-def test_bootstrap_samples_draw_every_row_alike_whatever_the_batches():
-    counts = np.concatenate(list(bootstrap(700, 600, 1, 3)))
+def test_bootstrap_samples_draw_every_row_alike():
+    counts = np.array([np.bincount(places, minlength=700) for places in bootstrap(700, 600, 3)])
     assert (counts.sum(axis=1) == 700).all()
     assert (counts == 0).mean() == pytest.approx(np.exp(-1), abs=0.005)
     assert len(np.unique(counts, axis=0)) == 600
-    np.testing.assert_array_equal(np.concatenate(list(bootstrap(700, 600, 100_000, 3))), counts)
-
-
-def test_inner_products_span_runs_and_pairs():
-    values = np.random.default_rng(0).normal(size=(20, 9000))
-    (counts,) = bootstrap(9000, 3, 1, 0)
-    found = inner_products(counts, lambda run: values[:, run])
-    np.testing.assert_allclose(found, [(values * drawn) @ values.T for drawn in counts])
 
 
 def test_simulated_data_sets_are_fitted_as_numpy_fits_them():
     x = np.linspace(0, 5, 25)
     f = 2 * np.sin(1.5 * x)
     targets = f + np.random.default_rng(0).normal(0, 0.5, (300, 25))
-    found = polynomial_variance.simulate(study([Spec(0), Spec(5), Spec(2)], 300), Block(x[:, None], f), 0.5)
+    found = simulate([Spec(0), Spec(5), Spec(2)], Block(x[:, None], f), 0.5, 300)
     for order, result in zip([0, 5, 2], found, strict=True):
         fits = [Polynomial.fit(x, y, order) for y in targets]
         assert terms(result) == split_terms(np.array([g(x) for g in fits])[:, :, None], f[:, None])
-        np.testing.assert_allclose(result.sample_curves, [g(GRID[:, 0]) for g in fits[:3]])
-        np.testing.assert_allclose(result.mean_curve, np.mean([g(GRID[:, 0]) for g in fits], axis=0))
+        np.testing.assert_allclose(result.sample_curves, [g(x[::2]) for g in fits[:3]])
+        np.testing.assert_allclose(result.mean_curve, np.mean([g(x[::2]) for g in fits], axis=0))
 
 
+@pytest.mark.parametrize("bagging", [0, 5])
 @pytest.mark.parametrize("intercept", [True, False])
-def test_simulated_ridge_and_bagging_are_the_models_that_are_served(intercept):
+def test_simulated_ridge_and_bagging_are_the_models_that_are_served(intercept, bagging):
     truth = curve_rows(15, 0)
     targets = truth.y + np.random.default_rng(0).normal(size=(N_DATASETS, 15))
-    specs = [Spec(6, 0.1, intercept), Spec(3, 0, intercept, bagging=5)]
-    for spec, result in zip(specs, polynomial_variance.simulate(study(specs), truth, 1), strict=True):
+    specs = [Spec(6, 0.1, intercept), Spec(3, 0, intercept, bagging)]
+    for spec, result in zip(specs, simulate(specs, truth, 1), strict=True):
         models = [
-            fit(Rows.of(Block(truth.x, y)), Spec(**vars(spec) | {"seed": m})) for m, y in enumerate(targets)
+            fit(replace(spec, seed=m), Rows.of(Block(truth.x, y))) for m, y in enumerate(targets)
         ]
         assert terms(result) == split_terms(
             np.array([m.predict(truth.x) for m in models])[:, :, None], truth.y[:, None]
@@ -110,7 +111,7 @@ def test_simulated_ridge_and_bagging_are_the_models_that_are_served(intercept):
 def test_resampled_polynomials_are_numpys(weighted, outlier):
     training, held = curve_rows(60, 0, weighted), curve_rows(30, 1, weighted)
     training.x[0] = outlier
-    found = polynomial_variance.resample_rows(study([Spec(4), Spec(0), Spec(2)]), training, held)
+    found = regress([Spec(4), Spec(0), Spec(2)], training, held)
     for order, result in zip([4, 0, 2], found, strict=True):
         fits = [
             Polynomial.fit(rows.x[:, 0], rows.y, order, w=np.sqrt(rows.weights) if weighted else None)
@@ -124,9 +125,9 @@ def test_resampled_polynomials_are_numpys(weighted, outlier):
 @pytest.mark.parametrize("spec", [Spec(3, ridge=0.2), Spec(2, intercept=False), Spec(2, bagging=4)])
 def test_resampled_options_are_the_models_that_are_served(spec):
     training, held = curve_rows(40, 0), curve_rows(30, 1)
-    (found,) = polynomial_variance.resample_rows(study([spec]), training, held)
+    (found,) = regress([spec], training, held)
     models = [
-        fit(Rows.of(rows), Spec(**vars(spec) | {"seed": m})) for m, rows in enumerate(samples_of(training))
+        fit(replace(spec, seed=m), Rows.of(rows)) for m, rows in enumerate(samples_of(training))
     ]
     assert terms(found) == split_terms(
         np.array([m.predict(held.x) for m in models])[:, :, None], held.y[:, None]
@@ -135,8 +136,7 @@ def test_resampled_options_are_the_models_that_are_served(spec):
 
 def test_samples_with_too_few_distinct_rows_are_counted():
     training = curve_rows(6, 0)
-    usable, unusable = polynomial_variance.resample_rows(
-        study([Spec(3), Spec(6)]), training, curve_rows(9, 1)
+    usable, unusable = regress([Spec(3), Spec(6)], training, curve_rows(9, 1)
     )
     assert usable.n_reduced == sum(len(np.unique(rows.x)) < 4 for rows in samples_of(training)) > 0
     assert "highest usable order is 5" in unusable
@@ -158,13 +158,13 @@ def textbook_posteriors(rows, x, shared):
 @pytest.mark.parametrize("structure", [FULL, SHARED_FULL])
 def test_resampled_classifiers_follow_the_textbook(structure):
     training, held = class_rows([30, 40, 25], 0), class_rows([20, 20, 20], 1)
-    posteriors = np.array(
+    chances = np.array(
         [textbook_posteriors(rows, held.x, structure.shared) for rows in samples_of(training)]
     )
     (found,) = classify([GaussianSpec(structure)], training, held)
-    assert terms(found) == split_terms(posteriors, np.eye(3)[held.y])
+    assert terms(found) == split_terms(chances, np.eye(3)[held.y])
 
-    decisions = posteriors.argmax(axis=2)
+    decisions = chances.argmax(axis=2)
     majority = np.array([np.bincount(votes).argmax() for votes in decisions.T])
     (found,) = classify([GaussianSpec(structure)], training, held, "error_rate")
     expected = [(majority != held.y).mean(), (decisions != majority).mean(), (decisions != held.y).mean()]
@@ -207,5 +207,5 @@ def assert_served(specs, training):
     held = class_rows([20, 20, 20], 1, weighted=True)
     for spec, found in zip(specs, classify(specs, training, held), strict=True):
         models = [fitting.fit(spec, Rows.of(rows, (0, 1, 2))) for rows in samples_of(training)]
-        posteriors = np.array([Decider(m, m.priors)(m.transformed(held.x))["posteriors"] for m in models])
-        assert terms(found) == split_terms(posteriors, np.eye(3)[held.y], held.weights)
+        served = np.array([posteriors(m.log_scores(held.x), m.priors).T for m in models])
+        assert terms(found) == split_terms(served, np.eye(3)[held.y], held.weights)

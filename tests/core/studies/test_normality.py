@@ -4,8 +4,8 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.multivariate import test_cov_oneway as peer_box_m
 
-from parafit.core.analysis.normality import box_m, holm, joint_tests, shapiro_wilk, standardize
-from parafit.core.analysis.shapes import shape_of
+from parafit.core.studies.normality import box_m, holm, joint_tests, shapiro_wilk, standardize
+from parafit.core.studies.shapes import shape_of
 
 
 def joint(x, most_paired=1000):
