@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
 from numpy.polynomial import Polynomial
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import brier_score_loss, log_loss, zero_one_loss
+
 from parafit.core.gaussian.spec import Spec as GaussianSpec
 from parafit.core.polynomial.spec import Spec
 from parafit.core.rows import Block, Rows
@@ -59,7 +62,9 @@ def test_merged_classifiers_equal_scikit_learns_refits(metric, peer):
         for size, losses in zip(sizes, trace.losses, strict=True):
             training = sample.take(fold.training[:size])
             model = LinearDiscriminantAnalysis(solver="lsqr").fit(training.x, training.y)
-            expected = [peer(part.y, model.predict_proba(part.x)) for part in (training, sample.take(fold.held))]
+            expected = [
+                peer(part.y, model.predict_proba(part.x)) for part in (training, sample.take(fold.held))
+            ]
             assert losses[:, 0] == pytest.approx(expected, rel=1e-9)
 
 

@@ -5,12 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.polynomial import Polynomial
-from parafit.core.posteriors import posteriors
+from scipy.special import softmax
+from scipy.stats import multivariate_normal
+
 from parafit.core.gaussian import fitting
 from parafit.core.gaussian.spec import Spec as GaussianSpec
 from parafit.core.gaussian.structures import DIAGONAL, FULL, SHARED_FULL, STRUCTURES, TEXTBOOK
 from parafit.core.polynomial.fitting import fit
 from parafit.core.polynomial.spec import Spec
+from parafit.core.posteriors import posteriors
 from parafit.core.rows import Block, Header, Rows
 from parafit.core.studies import bias_variance
 from parafit.core.studies.bias_variance import Study
@@ -99,9 +102,7 @@ def test_simulated_ridge_and_bagging_are_the_models_that_are_served(intercept, b
     targets = truth.y + np.random.default_rng(0).normal(size=(N_DATASETS, 15))
     specs = [Spec(6, 0.1, intercept), Spec(3, 0, intercept, bagging)]
     for spec, result in zip(specs, simulate(specs, truth, 1), strict=True):
-        models = [
-            fit(replace(spec, seed=m), Rows.of(Block(truth.x, y))) for m, y in enumerate(targets)
-        ]
+        models = [fit(replace(spec, seed=m), Rows.of(Block(truth.x, y))) for m, y in enumerate(targets)]
         assert terms(result) == split_terms(
             np.array([m.predict(truth.x) for m in models])[:, :, None], truth.y[:, None]
         )
@@ -126,9 +127,7 @@ def test_resampled_polynomials_are_numpys(weighted, outlier):
 def test_resampled_options_are_the_models_that_are_served(spec):
     training, held = curve_rows(40, 0), curve_rows(30, 1)
     (found,) = regress([spec], training, held)
-    models = [
-        fit(replace(spec, seed=m), Rows.of(rows)) for m, rows in enumerate(samples_of(training))
-    ]
+    models = [fit(replace(spec, seed=m), Rows.of(rows)) for m, rows in enumerate(samples_of(training))]
     assert terms(found) == split_terms(
         np.array([m.predict(held.x) for m in models])[:, :, None], held.y[:, None]
     )
@@ -136,8 +135,7 @@ def test_resampled_options_are_the_models_that_are_served(spec):
 
 def test_samples_with_too_few_distinct_rows_are_counted():
     training = curve_rows(6, 0)
-    usable, unusable = regress([Spec(3), Spec(6)], training, curve_rows(9, 1)
-    )
+    usable, unusable = regress([Spec(3), Spec(6)], training, curve_rows(9, 1))
     assert usable.n_reduced == sum(len(np.unique(rows.x)) < 4 for rows in samples_of(training)) > 0
     assert "highest usable order is 5" in unusable
 
@@ -158,9 +156,7 @@ def textbook_posteriors(rows, x, shared):
 @pytest.mark.parametrize("structure", [FULL, SHARED_FULL])
 def test_resampled_classifiers_follow_the_textbook(structure):
     training, held = class_rows([30, 40, 25], 0), class_rows([20, 20, 20], 1)
-    chances = np.array(
-        [textbook_posteriors(rows, held.x, structure.shared) for rows in samples_of(training)]
-    )
+    chances = np.array([textbook_posteriors(rows, held.x, structure.shared) for rows in samples_of(training)])
     (found,) = classify([GaussianSpec(structure)], training, held)
     assert terms(found) == split_terms(chances, np.eye(3)[held.y])
 

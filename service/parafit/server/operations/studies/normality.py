@@ -78,8 +78,7 @@ def plan_normality(context: Context, request: NormalityRequest) -> Callable[[], 
             by_class = shuffled[np.argsort(sample.y[shuffled].astype(np.int32), kind="stable")]
             members = np.split(by_class, np.cumsum(np.bincount(sample.y))[:-1])
             groups = {
-                label: sample.x[index][:, numbers]
-                for label, index in zip(rows.classes, members, strict=True)
+                label: sample.x[index][:, numbers] for label, index in zip(rows.classes, members, strict=True)
             }
         else:
             groups = {None: sample.x[shuffled][:, numbers]}
@@ -110,7 +109,9 @@ def _subject(context: Context, request: NormalityRequest) -> _Subject:
     if spec is None and (data.target if data.x is None else data.y) is None:
         return _unlabelled(context, data)
     try:
-        found = training(workspace, data, family_of(spec).classifies if spec else None, _fills(spec), text=False)
+        found = training(
+            workspace, data, family_of(spec).classifies if spec else None, _fills(spec), text=False
+        )
     except InvalidInputError as error:
         if error.code != "ambiguous_kind":
             raise

@@ -8,7 +8,7 @@ from typing_extensions import TypeAliasType
 from parafit.schemas.base import Count, Note, Number, Reply, Request, Seed
 from parafit.schemas.data import Data
 from parafit.schemas.models import Spec
-from parafit.schemas.polynomial import Order
+from parafit.schemas.variables import Order
 
 # Squares of these, and sums of the squares, stay finite.
 Moderate = Annotated[Number, Field(ge=-1e100, le=1e100)]
