@@ -15,7 +15,6 @@ from tests.api.calls import post, refused
 from tests.api.operations import IRIS
 from tests.api.test_stopping import LONG
 from tests.clients.programs import run
-from tests.docs import DOCUMENTED_ADDRESS, ROOT
 from tests.server import Server, free_port
 
 FLOWERS = pd.read_csv(IRIS)
@@ -42,12 +41,6 @@ def model(parafit):
 
 def stored(server):
     return [len(server.client.get(path).json()["items"]) for path in ("/datasets", "/models", "/jobs")]
-
-
-def test_the_manuals_example_prints_what_it_says(server):
-    (script,) = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/clients.md").read_text(), re.M | re.S)
-    printed = run(sys.executable, "-c", script.replace(f"http://{DOCUMENTED_ADDRESS}", server.url))
-    assert printed == script.rpartition("# ")[2]
 
 
 def test_importing_it_loads_no_server_code():

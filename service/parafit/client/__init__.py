@@ -1,4 +1,4 @@
-"""Call a Parafit server with data frames. See docs/clients.md."""
+"""Call a Parafit server with data frames. See docs/python.md."""
 
 from parafit.client.client import Client
 from parafit.client.model import Model

@@ -1,44 +1,24 @@
-"""Data frames to Arrow and back. A frame's library is imported only once the caller has used it."""
+"""Data frames as the Arrow that a server is sent."""
 
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import pyarrow as pa
 
 from parafit.tables.files.source import column_names
-
-Frame = TypeVar("Frame")  # a pandas or polars DataFrame, or an Arrow table
+from parafit.tables.libraries import is_from
 
 _BATCH_CELLS = 1 << 21
-_NULLABLE = {pa.int64(): "Int64", pa.bool_(): "boolean"}
 
 
 def to_arrow(frame: Any) -> pa.Table:
-    if _is_from(frame, "pandas") and frame.ndim == 2:
+    if is_from(frame, "pandas") and frame.ndim == 2:
         return pa.table([_from_pandas(column) for _, column in frame.items()], list(map(str, frame.columns)))
-    if _is_from(frame, "polars") and hasattr(frame, "to_arrow") and hasattr(frame, "columns"):
+    if is_from(frame, "polars") and hasattr(frame, "to_arrow") and hasattr(frame, "columns"):
         return frame.to_arrow()
     if isinstance(frame, pa.Table | pa.RecordBatch):
         return pa.table(frame)
     raise TypeError(f"Give a pandas or polars DataFrame or an Arrow table, not {type(frame).__name__}.")
-
-
-def like(frame: Frame, table: pa.Table) -> Frame:
-    """`table` as the kind of frame that `frame` is, and with its index."""
-    given: Any = frame
-    if _is_from(frame, "pandas"):
-        answer = table.to_pandas().set_axis(given.index)
-        for name, column in zip(table.column_names, table.columns, strict=True):
-            # With a gap among them, pandas would turn whole labels into floats.
-            if column.null_count and (dtype := _NULLABLE.get(column.type)):
-                answer[name] = column.to_pandas(integer_object_nulls=True).astype(dtype).array
-    elif _is_from(frame, "polars"):
-        import polars
-
-        answer = polars.from_arrow(table)
-    else:
-        answer = pa.concat_batches(table.to_batches()) if isinstance(frame, pa.RecordBatch) else table
-    return cast(Frame, answer)
 
 
 def encode(table: pa.Table) -> bytes:
@@ -56,10 +36,6 @@ def text_columns(table: pa.Table, target: str | None) -> list[str]:
         if (_holds_strings(column) and (name == target or not _holds_dates(column)))
         or (pa.types.is_dictionary(column.type) and name != target)
     ]
-
-
-def _is_from(frame: object, library: str) -> bool:
-    return any(kind.__module__.partition(".")[0] == library for kind in type(frame).__mro__)
 
 
 def _from_pandas(column: Any) -> pa.Array:

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 
 from parafit.client import frames
 from parafit.client.connection import Connection, path_of
-from parafit.client.frames import Frame
 from parafit.client.replies import Reply, as_html, log_notes
 from parafit.client.rows import Rows, request_with, split
 from parafit.errors import InvalidInputError, ParafitError
 from parafit.schemas.datasets import PredictFileOptions
+from parafit.tables.libraries import Frame, like
 
 _SHOWN = ("name", "version", "aliases", "id", "target", "features", "n_rows", "estimate", "spec", "notes")
 
@@ -55,7 +55,7 @@ class Model:
             f"{self._path}/predict-file", content, {"options": options} | form
         )
         log_notes(json.loads(answer.headers["Parafit-Notes"], object_hook=Reply))
-        return frames.like(frame, pa.ipc.open_stream(answer.content).read_all())
+        return like(frame, pa.ipc.open_stream(answer.content).read_all())
 
     def evaluate(self, data: Rows, **options: Any) -> Reply:
         return self._post("evaluate", data, {"target": self.info().target} | options)

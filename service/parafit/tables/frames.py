@@ -1,6 +1,6 @@
 """Data frames and NumPy arrays as a table, without importing pandas or polars."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from decimal import Decimal
@@ -17,14 +17,16 @@ from parafit.tables.table import MemoryTable, Wanted
 from parafit.tables.values import Cells, default_names, places_of, table_of_values
 
 
-def table_from_frame(frame: Any, wanted: Wanted | None = None) -> MemoryTable:
+def table_from_frame(frame: Any, wanted: Wanted | None = None, names: Sequence[str] = ()) -> MemoryTable:
     """A pandas or polars frame, an Arrow table or batch, or a 2-D array, typed as records are.
 
     An array's columns are x1, x2, …, or x when alone. Categorical columns are text, durations are days,
     NaN, None and NaT are missing, and the index is ignored. `wanted` picks columns, and says which are
-    text: see `Wanted`. A bad cell, such as infinity, becomes its column's `fault`.
+    text: see `Wanted`. A bad cell, such as infinity, becomes its column's `fault`. `names` replaces the
+    columns' own.
     """
-    names, column, n_rows = _open(frame)
+    own_names, column, n_rows = _open(frame)
+    names = names or own_names
     if not (names and n_rows):
         raise InvalidInputError("no_rows", "The data has no rows or no columns.")
     places, types = places_of(names), dict(dict.fromkeys(names) if wanted is None else wanted)

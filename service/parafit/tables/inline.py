@@ -97,7 +97,7 @@ def _show(cell: object) -> str:
     return str(cell).lower() if isinstance(cell, bool) else "null" if cell is None else quote(cell)
 
 
-def table(lists: Mapping[str, list[Any]], part_sizes: Sequence[int]) -> MemoryTable:
+def table(lists: Mapping[str, list[Any] | NDArray[Any]], part_sizes: Sequence[int]) -> MemoryTable:
     arrays = {field: _column(values, field) for field, values in lists.items()}
     return MemoryTable([_describe(*named) for named in arrays.items()], part_sizes, arrays)
 
@@ -109,8 +109,10 @@ def _describe(name: str, array: pa.Array) -> Column:
     return Column(name, "number", array.null_count, whole=bool(whole))
 
 
-def _column(values: list[Any], field: str) -> pa.Array:
+def _column(values: list[Any] | NDArray[Any], field: str) -> pa.Array:
     """A list of text, of booleans or of numbers, with null where one is missing."""
+    if isinstance(values, np.ndarray):
+        return pa.array(values, from_pandas=True)
     types = set(map(type, values)) - {type(None)}
     try:
         if types in ({str}, {bool}, {int}):

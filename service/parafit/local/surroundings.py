@@ -1,0 +1,74 @@
+"""What a server would provide: checked requests, limits, a place for the rows, and BLAS on one thread."""
+
+import os
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import fields
+from typing import Any, TypeVar
+
+import numpy as np
+import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the libraries are listed)
+from pydantic import BaseModel, ValidationError
+from threadpoolctl import ThreadpoolController
+
+from parafit.errors import InvalidInputError
+from parafit.limits import Limits
+from parafit.modelling.workspace import Dataset, Workspace
+from parafit.tables.table import MemoryTable, Table
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+_SET = {f.name: int(value) for f in fields(Limits) if (value := os.getenv(f"PARAFIT_MAX_{f.name.upper()}"))}
+# Answers stay in memory, so no reply bounds them.
+LIMITS = Limits(**{"reply_cells": 2**62, **_SET}).for_job()
+DATASET = "rows"  # what a request calls the table of `workspace_with`
+_NO_TABLE = MemoryTable([], [], {})
+
+
+def workspace_with(table: Table = _NO_TABLE) -> Workspace:
+    return Workspace(lambda _: Dataset(table), LIMITS)
+
+
+def checked(schema: type[Schema], given: Mapping[str, Any], code: str = "invalid_request") -> Schema:
+    try:
+        return schema.model_validate(given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place, problem = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
+        raise InvalidInputError(code, f"{place or schema.__name__}: {problem}.") from None
+
+
+def as_json(value: Any) -> Any:
+    """Options often come as tuples or from NumPy, which the strict schemas refuse."""
+    if isinstance(value, Mapping):
+        return {name: as_json(item) for name, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return list(map(as_json, value))
+    return np.asarray(value).tolist() if hasattr(value, "__array__") else value
+
+
+class _Blas:
+    """`parallel.py` spreads the work, and BLAS's threads would compete with it. The count is the whole
+    process's, so the first caller sets it and the last restores it."""
+
+    def __init__(self) -> None:
+        self._libraries = ThreadpoolController().select(user_api="blas")
+        self._lock, self._callers, self._limit = threading.Lock(), 0, ExitStack()
+
+    @contextmanager
+    def on_one_thread(self) -> Iterator[None]:
+        with self._lock:
+            if not self._callers:
+                self._limit.enter_context(self._libraries.limit(limits=1))
+            self._callers += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._callers -= 1
+                if not self._callers:
+                    self._limit.close()
+
+
+one_blas_thread = _Blas().on_one_thread

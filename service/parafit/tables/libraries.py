@@ -1,0 +1,36 @@
+"""Answering in the caller's own kind of data frame, whose library is imported only once it is in use."""
+
+from typing import Any, TypeVar, cast
+
+import pyarrow as pa
+
+Frame = TypeVar("Frame")  # a pandas or polars DataFrame, or an Arrow table
+
+_NULLABLE = {pa.int64(): "Int64", pa.bool_(): "boolean"}
+
+
+def is_from(frame: object, library: str) -> bool:
+    return any(kind.__module__.partition(".")[0] == library for kind in type(frame).__mro__)
+
+
+def is_frame(rows: object) -> bool:
+    of_library = is_from(rows, "pandas") or is_from(rows, "polars")
+    return isinstance(rows, pa.Table | pa.RecordBatch) or (of_library and hasattr(type(rows), "columns"))
+
+
+def like(frame: Frame, table: pa.Table) -> Frame:
+    """`table` as the kind of frame that `frame` is, and with its index."""
+    given: Any = frame
+    if is_from(frame, "pandas"):
+        answer = table.to_pandas().set_axis(given.index)
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            # With a gap among them, pandas would turn whole labels into floats.
+            if column.null_count and (dtype := _NULLABLE.get(column.type)):
+                answer[name] = column.to_pandas(integer_object_nulls=True).astype(dtype).array
+    elif is_from(frame, "polars"):
+        import polars
+
+        answer = polars.from_arrow(table)
+    else:
+        answer = pa.concat_batches(table.to_batches()) if isinstance(frame, pa.RecordBatch) else table
+    return cast(Frame, answer)
