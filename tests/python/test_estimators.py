@@ -152,6 +152,12 @@ def test_labels_come_back_as_they_went(labels, dtype):
     assert ours.score(FLOWERS, y) > 0.9
 
 
+@pytest.mark.parametrize("dtype", [object, "str", "string", "category"])
+def test_a_gap_in_the_labels_is_refused(dtype):
+    with pytest.raises(ValueError, match="y contains NaN"):
+        GaussianClassifier().fit(FLOWERS, pd.Series([None, *SPECIES[1:]], dtype=dtype))
+
+
 def test_columns_go_by_name_and_those_left_out_are_told():
     frame = X.assign(id=np.arange(len(X)), y=X.income**2)
     with pytest.warns(UserWarning, match="Left out of the features: 'id'"):
@@ -229,8 +235,10 @@ def test_blas_gets_its_threads_back():
 
 
 def test_they_load_no_server_code():
-    script = "import sys, parafit.estimators as e; e.PolynomialRegressor().fit([[0], [1]], [0, 1]); print(*sys.modules)"
-    loaded = run(sys.executable, "-c", script).split()
+    fit = "e.PolynomialRegressor().fit([[0], [1]], [0, 1])"
+    loaded = run(
+        sys.executable, "-c", f"import sys, parafit.estimators as e; {fit}; print(*sys.modules)"
+    ).split()
     assert "parafit.modelling" in loaded
     assert [
         name for name in loaded if name.startswith(("parafit.server", "fastapi", "sqlalchemy", "matplotlib"))

@@ -93,16 +93,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.model_ = LocalModel(model)
 
     def _fit(self, x: Any, y: Any, weights: ArrayLike | None, groups: ArrayLike | None = None) -> Self:
-        vars(self).pop("model_", None)
+        self.__dict__.pop("model_", None)
         rows, target = inputs.as_rows(x, self), getattr(y, "name", None)
         validate_data(self, rows, y, skip_check_array=True)
-        y = self._checked_target(column_or_1d(y, warn=True))
+        y = self._checked_target(column_or_1d(np.asarray(y), warn=True))
         beside = {"y": y}
         if weights is not None:
             weights = check_array(weights, dtype=np.float64, ensure_2d=False, input_name="sample_weight")
             beside["weights"] = column_or_1d(weights, input_name="sample_weight")
         if groups is not None:
-            beside["groups"] = column_or_1d(groups, input_name="groups")
+            beside["groups"] = column_or_1d(np.asarray(groups), input_name="groups")
         check_consistent_length(range(rows.shape[0]), *beside.values())
         if rows.shape[0] == 1:
             raise ValueError("X has 1 sample, which is too few to fit to.")

@@ -14,6 +14,7 @@ from parafit.core.posteriors import REJECTED
 from parafit.core.types import Floats
 from parafit.estimators.base import Estimator, FitEstimator, Options, SearchEstimator
 from parafit.modelling.saved import SavedModel
+from parafit.tables.frames import plain_value
 
 
 class _Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
@@ -33,6 +34,8 @@ class _Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return self._scores(X, include=["log_posteriors"]).outputs["log_posteriors"]
 
     def _checked_target(self, y: NDArray[Any]) -> NDArray[Any]:
+        if y.dtype.kind == "O" and None in map(plain_value, y):
+            raise ValueError("Input y contains NaN or None. Leave out the rows that have no label.")
         if y.dtype.kind not in "biu":
             assert_all_finite(y, input_name="y")
             check_classification_targets(y)

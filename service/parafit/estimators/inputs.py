@@ -16,7 +16,7 @@ from parafit.modelling.workspace import Workspace
 from parafit.schemas.data import Data
 from parafit.tables import inline
 from parafit.tables.arrays import unknown_column, wanted_by
-from parafit.tables.frames import table_from_frame
+from parafit.tables.frames import plain_value, table_from_frame
 from parafit.tables.libraries import is_frame
 
 _COLUMN_FIELDS = {"y": "target", "weights": "weight_column", "groups": "group_column"}
@@ -51,9 +51,7 @@ def as_cells(values: NDArray[Any]) -> Any:
     kind = values.dtype.kind
     if kind in "bif":
         return np.ascontiguousarray(values, {"b": np.bool_, "i": np.int64, "f": np.float64}[kind])
-    if kind == "O":
-        return [cell.item() if isinstance(cell, np.generic) else cell for cell in values]
-    return values.tolist()
+    return list(map(plain_value, values.tolist())) if kind in "OM" else values.tolist()
 
 
 def training_data(
@@ -68,7 +66,8 @@ def training_data(
         if strangers := [name for name in excluded if name not in names]:
             raise unknown_column(strangers[0], names)
         fields["features"] = [name for name in names if name not in excluded]
-    table, lists = table_from_frame(rows, names=names), {}
+    table = table_from_frame(rows, names=names)
+    lists: dict[str, Any] = {}
     for role, values in beside.items():
         name = _unused(target if role == "y" else role, [*names, *lists])
         fields[_COLUMN_FIELDS[role]], lists[name] = name, values

@@ -72,7 +72,7 @@ def _cells(column: Any, as_text: bool) -> Cells:
     if column.dtype != object:
         with suppress(pa.ArrowException, UnicodeError):
             return _plain_array(pa.chunked_array([pa.array(column, from_pandas=True)]))
-    return list(map(_plain_value, column.tolist()))
+    return list(map(plain_value, column.tolist()))
 
 
 def _plain_array(column: pa.ChunkedArray) -> pa.Array:
@@ -100,7 +100,7 @@ def _from_strings(column: Any, as_text: bool) -> pa.Array:
     return text
 
 
-def _plain_value(cell: Any) -> Any:
+def plain_value(cell: Any) -> Any:
     """As JSON would hold it."""
     if type(cell) not in (str, float, int, bool, NoneType):
         with suppress(pa.ArrowException, OverflowError):
