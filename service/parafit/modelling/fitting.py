@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from operator import add
 from typing import Any
 
+from parafit.core.features.training import profile_of
 from parafit.modelling.families import family_of
 from parafit.modelling.families.base import Fitted
 from parafit.modelling.families.gaussian import Gaussian
+from parafit.modelling.fingerprints import fingerprint
 from parafit.modelling.inputs import Training, training, training_like
 from parafit.modelling.saved import SavedModel, fit_notes
 from parafit.modelling.workspace import Workspace
 from parafit.schemas.data import Data
 from parafit.schemas.gaussian import Decision
-from parafit.schemas.models import FitRequest
+from parafit.schemas.models import MOST_REMEMBERED, FeatureMoments, FitRequest, RowsSent
 from parafit.schemas.predictions import PredictOptions
 from parafit.tables.arrays import Feature
 from parafit.tables.conventions import NO_CONVENTIONS
@@ -37,9 +40,15 @@ def plan_fit(workspace: Workspace, request: FitRequest) -> tuple[Callable[[], Sa
 
 def trained(fitted: Fitted, data: Training, decision: Decision | None) -> SavedModel:
     conventions = data.source.conventions or NO_CONVENTIONS
-    return SavedModel(
-        fitted, data.features, data.target, [*data.notes, *fit_notes(fitted)], conventions, decision
-    )
+    notes, sent = [*data.notes, *fit_notes(fitted)], _rows_sent(data)
+    model = SavedModel(fitted, data.features, data.target, notes, conventions, decision)
+    if model.is_robust:
+        rows = profile_of(data.rows.during(1, 1))
+        moments = FeatureMoments(
+            weight=rows.weight, means=rows.means.tolist(), variances=rows.variances.tolist()
+        )
+        sent = sent.model_copy(update={"moments": moments})
+    return _holding(replace(model, rows_sent=sent), data)
 
 
 def rows_to_add(workspace: Workspace, model: SavedModel, data: Data) -> Training:
@@ -49,7 +58,21 @@ def rows_to_add(workspace: Workspace, model: SavedModel, data: Data) -> Training
 def update(workspace: Workspace, model: SavedModel, added: Training) -> SavedModel:
     fitted = model.fitted.update(added.rows, workspace.limits)
     notes = [*added.notes, *fit_notes(fitted)]
-    return replace(model, fitted=fitted, features=added.features, notes=notes)
+    sent = model.rows_sent and _rows_sent(added, model.rows_sent)
+    model = replace(model, fitted=fitted, features=added.features, notes=notes, estimate=None, rows_sent=sent)
+    return _holding(model, added)
+
+
+def _rows_sent(data: Training, before: RowsSent | None = None) -> RowsSent:
+    n_rows, n_missing = int(data.source.n_rows), list(map(int, data.source.n_missing))
+    if before is not None:
+        n_rows, n_missing = n_rows + before.n_rows, list(map(add, n_missing, before.n_missing))
+    return RowsSent(n_rows=n_rows, n_missing=n_missing)
+
+
+def _holding(model: SavedModel, data: Training) -> SavedModel:
+    known = dict.fromkeys(filter(None, [*model.fingerprints, fingerprint(data.rows)]))
+    return replace(model, fingerprints=list(known)[-MOST_REMEMBERED:])
 
 
 def evaluate(

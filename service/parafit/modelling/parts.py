@@ -14,7 +14,7 @@ from parafit.core.types import Bools, Floats, Ints, Label
 from parafit.errors import InvalidInputError, quote
 from parafit.modelling.leaks import COPIES, row_keys
 from parafit.modelling.sources import Source
-from parafit.tables.arrays import to_numbers
+from parafit.tables.arrays import find_columns, read_column, require_type, to_numbers
 
 # Within this range, sums and squares of weights neither overflow nor vanish.
 _WEIGHT_RANGE = (1e-100, 1e100)
@@ -126,6 +126,18 @@ class PartReader:
             return complete, complete
         complete &= ~np.isnan(weights)
         return complete, complete & (weights > 0)
+
+
+def weights_of(source: Source) -> Floats | None:
+    """Of all rows, with NaN where one is missing."""
+    if source.weights is None:
+        return None
+    require_type(
+        source.table, *find_columns(source.table, [source.weights]), ["number"], "Weights are numbers."
+    )
+    weights = read_column(source.table, source.weights)
+    check_weights(source, 0, weights)
+    return weights
 
 
 def check_weights(source: Source, part: int, weights: Floats) -> None:

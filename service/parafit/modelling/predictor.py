@@ -15,7 +15,7 @@ from parafit.core.cost import CELL
 from parafit.core.types import Floats
 from parafit.limits import Limits
 from parafit.modelling.families.base import UNSCORED, Scores
-from parafit.modelling.parts import check_weights
+from parafit.modelling.parts import weights_of
 from parafit.modelling.saved import SavedModel
 from parafit.modelling.sources import Source, matrix_of, source_like, split
 from parafit.modelling.workspace import Workspace
@@ -24,7 +24,7 @@ from parafit.parallel import in_parallel
 from parafit.partition import part_size
 from parafit.schemas.data import Data
 from parafit.schemas.predictions import PredictOptions
-from parafit.tables.arrays import find_columns, match_features, read_column, read_matrix, require_type
+from parafit.tables.arrays import match_features, read_matrix
 from parafit.tables.table import Table
 
 _SINGULAR = {"tail_probabilities": "tail_probability", "mahalanobis": "mahalanobis"}
@@ -111,13 +111,8 @@ class Predictor:
             )
 
     def _weights(self, source: Source) -> Floats | None:
-        if source.weights is None:
-            return None
-        (column,) = find_columns(source.table, [source.weights])
-        require_type(source.table, column, ["number"], "Weights are numbers.")
-        weights = read_column(source.table, source.weights)
-        check_weights(source, 0, weights)
-        if self.model.fitted.classes:
+        weights = weights_of(source)
+        if weights is not None and self.model.fitted.classes:
             self._counts[_WEIGHTS_UNUSED] = len(weights)
         return weights
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from parafit.caching import cached_property
 from parafit.core.arrays import Arrays
+from parafit.core.features.profile import Profile
 from parafit.core.rows import Header
 from parafit.core.types import Floats, Label
 from parafit.errors import InvalidInputError, quote
@@ -19,7 +20,15 @@ from parafit.modelling.families import family_of
 from parafit.modelling.families.base import Fitted, Scorer
 from parafit.notes import Note
 from parafit.schemas.gaussian import Decision
-from parafit.schemas.models import FORMAT_VERSION, ModelArray, ModelColumn, ModelDocument, ModelHeader
+from parafit.schemas.models import (
+    FORMAT_VERSION,
+    ModelArray,
+    ModelColumn,
+    ModelDocument,
+    ModelEstimate,
+    ModelHeader,
+    RowsSent,
+)
 from parafit.schemas.predictions import PredictOptions
 from parafit.tables import inline
 from parafit.tables.arrays import Feature
@@ -37,6 +46,25 @@ class SavedModel:
     notes: Sequence[Note] = ()
     conventions: Conventions = NO_CONVENTIONS
     decision: Decision | None = None
+    estimate: ModelEstimate | None = None
+    rows_sent: RowsSent | None = None
+    fingerprints: Sequence[str] = ()
+
+    @property
+    def profile(self) -> Profile | None:
+        """Of the training rows as they were sent."""
+        profile, moments = self.fitted.profile, self.rows_sent and self.rows_sent.moments
+        if profile is None or moments is None:
+            return profile
+        means, variances = np.array(moments.means), np.array(moments.variances)
+        return replace(profile, weight=moments.weight, means=means, variances=variances)
+
+    @property
+    def is_robust(self) -> bool:
+        """If so, its own summary gives outlying rows less weight."""
+        spec = self.fitted.spec
+        specs = [member.spec for member in spec.members] if spec.kind == "average" else [spec]
+        return any(each.kind == "gaussian" and each.estimator == "robust" for each in specs)
 
     @cached_property
     def labels(self) -> NDArray[np.object_]:
@@ -109,6 +137,9 @@ class SavedModel:
             if self.conventions is NO_CONVENTIONS
             else asdict(self.conventions.only(names)),
             "decision": self.decision and self.decision.model_dump(mode="json"),
+            "estimate": self.estimate and self.estimate.model_dump(),
+            "rows_sent": self.rows_sent and self.rows_sent.model_dump(),
+            "fingerprints": list(self.fingerprints),
         }
 
     def document(self, name: str | None = None) -> dict[str, Any]:
@@ -152,7 +183,16 @@ def from_arrays(header: ModelHeader, arrays: Arrays) -> SavedModel:
     fitted = family_of(header.spec).load(header.spec, header_of(features, header.classes), arrays)
     notes = [Note(note.code, note.message) for note in header.notes]
     conventions = Conventions(**dict(header.conventions)) if header.conventions else NO_CONVENTIONS
-    return SavedModel(fitted, features, header.target, notes, conventions, header.decision)
+    sent = header.rows_sent
+    if sent and (len(sent.n_missing) != len(features) or max(sent.n_missing) > sent.n_rows):
+        raise _invalid("rows_sent does not count the gaps of each feature")
+    if sent and (moments := sent.moments) and {len(moments.means), len(moments.variances)} != {len(features)}:
+        raise _invalid("rows_sent does not have the moments of each feature")
+    # Format 1 counted no gaps, but had a note if there were any.
+    if header.format_version == 1 and fitted.n_rows and all(note.code != "missing_rows" for note in notes):
+        sent = RowsSent(n_rows=fitted.n_rows, n_missing=[0] * len(features))
+    history = header.estimate, sent, header.fingerprints or ()
+    return SavedModel(fitted, features, header.target, notes, conventions, header.decision, *history)
 
 
 def from_document(document: ModelDocument, limits: Limits) -> SavedModel:

@@ -27,6 +27,7 @@ from parafit.modelling.saved import SavedModel
 from parafit.modelling.validation import groups_by_itself, plan_folds
 from parafit.modelling.workspace import Workspace
 from parafit.notes import Note, count
+from parafit.schemas.models import ModelEstimate
 from parafit.schemas.selection import Candidate, Estimate, Importance, Selection, SelectionRequest, Validation
 
 _MOST_LISTED = 50
@@ -99,12 +100,20 @@ def plan_selection(workspace: Workspace, request: SelectionRequest) -> Callable[
                 members.append(family.winner(trial.trainer.finish(everything, own), asked, everything, named))
                 report.candidates[list(ranking.listed).index(candidate)].spec = members[-1].spec
             fitted = average_of(members, [*chosen.values()]) if request.rule == "average" else members[0]
-            model = trained(fitted, data, request.decision)
+            model = replace(trained(fitted, data, request.decision), estimate=_expected(report))
             return replace(model, notes=[note for note in model.notes if note.code != "kept_together"])
 
         return Outcome(report, winner, data.source.dataset_id)
 
     return select
+
+
+def _expected(report: Selection) -> ModelEstimate | None:
+    if (found := report.estimate) is None:
+        return None
+    return ModelEstimate(
+        metric=report.metric, score=found.score, standard_error=found.standard_error, no_skill=report.no_skill
+    )
 
 
 def _sampled(rows: Rows) -> Rows:

@@ -13,6 +13,7 @@ from parafit.schemas.gaussian import Decision, GaussianParameters, GaussianSpec,
 from parafit.schemas.polynomial import PolynomialParameters, PolynomialSpec
 
 FORMAT_VERSION = 2
+MOST_REMEMBERED = 1000  # of the batches of rows that a model was given
 
 Spec = TypeAliasType(
     "Spec", Annotated[GaussianSpec | PolynomialSpec | AverageSpec, Field(discriminator="kind")]
@@ -57,14 +58,37 @@ class FitRequest(Request):
 
 
 class UpdateRequest(Request):
-    """Rows to add to a model."""
+    """Rows to add to a model, another way for it to decide, or both."""
 
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"data": {"x": [[2.5], [8]], "y": ["a", "b"]}}]}
     )
 
-    data: Data
+    data: Data | None = None
     """The new rows only. Their weights are on the same scale as the old rows'."""
+    decision: Decision | None = None
+    """Replaces a classifier's whole decision, so an empty one drops it. Left out, the decision stays."""
+    force: bool = False
+    """Add rows that the model already holds, and take a label that looks like a slip for a new class."""
+
+    @model_validator(mode="after")
+    def _some_change(self) -> Self:
+        if self.data is None and self.decision is None:
+            raise ValueError("give data to add, a decision, or both")
+        return self
+
+
+class ModelEstimate(Request):
+    """How a selection expected its winner to do on new rows, before any `decision`."""
+
+    metric: Annotated[str, Field(max_length=100)]
+    """The loss, such as `log_loss` or `mse`."""
+    score: Number
+    """Its mean over held-out rows, with the luck of the winner taken out."""
+    standard_error: Number | None = None
+    """Of that mean."""
+    no_skill: Number | None = None
+    """The score of always predicting the classes' shares, or the mean."""
 
 
 class ModelSummary(Named):
@@ -81,7 +105,15 @@ class ModelSummary(Named):
     target: str
     """The name of what the model predicts."""
     dataset_id: str | None = None
-    """The stored data set that it was fitted to, if any. The model does not need it."""
+    """The stored data set that has all of its rows, if any. The model does not need it."""
+    dataset_ids: list[str] = Field(default_factory=list)
+    """The stored data sets of its fit and its updates, oldest first: the last 1,000. Some may be deleted."""
+    parent_id: str | None = None
+    """The model that it is an update of."""
+    selection_id: str | None = None
+    """The selection that chose its spec."""
+    estimate: ModelEstimate | None = None
+    """From that selection. Null once rows have been added, since it was not measured on them."""
     n_rows: Count
     """The training rows that were used."""
     n_parameters: Count
@@ -162,6 +194,28 @@ class ModelArray(Request):
     """The numbers, with the last axis varying fastest."""
 
 
+class FeatureMoments(Request):
+    """Of a robust model's rows, before it gave the outlying ones less weight."""
+
+    weight: Annotated[Number, Field(gt=0)]
+    """Their total weight."""
+    means: Annotated[list[Annotated[Number, Field(ge=-1e150, le=1e150)]], Field(fail_fast=True)]
+    """One for each feature."""
+    variances: Annotated[list[Annotated[Number, Field(ge=0)]], Field(fail_fast=True)]
+    """One for each feature."""
+
+
+class RowsSent(Request):
+    """The rows that were sent to a model's fit and updates, counting those that were left out."""
+
+    n_rows: Annotated[Count, Field(ge=1, le=2**53)]
+    """How many."""
+    n_missing: Annotated[list[Annotated[Count, Field(ge=0)]], Field(fail_fast=True)]
+    """For each feature, how many lacked it."""
+    moments: FeatureMoments | None = None
+    """Where the model's own arrays do not have them."""
+
+
 class ModelHeader(Request):
     """All of a model but its arrays."""
 
@@ -181,6 +235,17 @@ class ModelHeader(Request):
     """How the cells of its file were read, such as its missing codes. New rows are read in the same way."""
     decision: Decision | None = None
     """How a classifier decides, unless a request says otherwise."""
+    estimate: ModelEstimate | None = None
+    """What the selection that chose it expected on new rows."""
+    rows_sent: RowsSent | None = None
+    """What drift compares gaps with."""
+    fingerprints: (
+        Annotated[
+            list[Annotated[str, Field(max_length=64)]], Field(max_length=MOST_REMEMBERED, fail_fast=True)
+        ]
+        | None
+    ) = None
+    """A digest of each batch of rows that it holds, by which an update knows them again."""
 
 
 class ModelDocument(ModelHeader):

@@ -10,7 +10,7 @@ from parafit.schemas.base import Count, Name, Note, Number, Page, Reply, Request
 from parafit.schemas.data import Data
 from parafit.schemas.gaussian import Decision, GaussianSearch
 from parafit.schemas.metrics import Performance
-from parafit.schemas.models import Model, Spec
+from parafit.schemas.models import Model, ModelEstimate, Spec
 from parafit.schemas.polynomial import PolynomialSearch
 
 Search = TypeAliasType("Search", Annotated[GaussianSearch | PolynomialSearch, Field(discriminator="kind")])
@@ -226,6 +226,9 @@ class _Outcome(Reply):
 
 class SelectionSummary(_Outcome, Stored):
     """A stored selection, without its candidates."""
+
+    estimate: ModelEstimate | None = None
+    """What to expect of the winner on new rows."""
 
 
 class Selection(_Outcome):

@@ -31,6 +31,9 @@ def _differences(old: Document, new: Document) -> Iterator[tuple[str, str]]:
         yield "target_changed", f"the target has changed from {quote(was)} to {quote(now)}"
     if text := _gains_and_losses(old["classes"], new["classes"]):
         yield "classes_changed", f"the classes have changed: {text}"
+    was, now = (document.get("decision") or {} for document in (old, new))
+    if lost := [field for field, value in was.items() if value and not now.get(field)]:
+        yield "decision_dropped", f"the decision no longer has {' or '.join(lost)}"
 
 
 def _feature_changes(old: Sequence[Document], new: Sequence[Document]) -> str:

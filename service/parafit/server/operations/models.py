@@ -1,11 +1,13 @@
 """Fitting, updating, reading and listing models."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from parafit.modelling import fitting
+from parafit.modelling import fitting, updating
 from parafit.schemas.models import FitRequest, Model, ModelPage, UpdateRequest
 from parafit.server.operations.context import Context
 from parafit.server.operations.datasets import workspace_of
+from parafit.server.operations.lineage import Lineage
 from parafit.server.operations.stored_models import (
     PackedModel,
     StoredModel,
@@ -20,19 +22,22 @@ from parafit.server.store import Precondition
 
 def plan_fit(context: Context, request: FitRequest, expand: Sequence[str] = ()) -> Callable[[], Model]:
     fit, dataset_id = fitting.plan_fit(workspace_of(context), request)
-    return lambda: publish(context, pack(context, fit(), dataset_id), request.name, expand)
+    return lambda: publish(context, pack(context, fit(), Lineage.of_fit(dataset_id)), request.name, expand)
 
 
 def update(context: Context, reference: str, request: UpdateRequest) -> Model:
     workspace = workspace_of(context)
 
-    def add_rows(old: StoredModel, precondition: Precondition) -> Model:
-        updated = fitting.update(
-            workspace, old.saved, fitting.rows_to_add(workspace, old.saved, request.data)
-        )
-        return publish(context, pack(context, updated), old.record.name, precondition=precondition)
+    def revise(old: StoredModel, precondition: Precondition) -> Model:
+        # A second try would find its own rows in the version that the first one stored.
+        if context.seed and context.store.models.has(context.new_id("model")):
+            return read(context, context.new_id("model"))
+        lineage = replace(Lineage.of(old.record), parent_id=old.id)
+        updated, dataset_id = updating.revise(workspace, old.saved, request, lineage.dataset_ids)
+        lineage = lineage if request.data is None else lineage.with_rows(dataset_id)
+        return publish(context, pack(context, updated, lineage), old.record.name, precondition=precondition)
 
-    return update_in_turn(context, reference, add_rows)
+    return update_in_turn(context, reference, revise)
 
 
 def publish(

@@ -10,6 +10,7 @@ from parafit.schemas.selection import Selection, SelectionPage, SelectionRequest
 from parafit.server.operations import models
 from parafit.server.operations.context import Context
 from parafit.server.operations.datasets import workspace_of
+from parafit.server.operations.lineage import Lineage
 from parafit.server.operations.stored_models import describe, pack
 
 
@@ -20,17 +21,18 @@ def plan_selection(context: Context, request: SelectionRequest) -> Callable[[], 
 
 def _store(context: Context, outcome: selection.Outcome, name: str | None) -> Selection:
     report, winner = outcome.report, outcome.winner()
-    packed = pack(context, winner, outcome.dataset_id)
+    selection_id = context.new_id("selection")
+    packed = pack(context, winner, Lineage.of_fit(outcome.dataset_id, selection_id))
     parameters = winner.fitted.parameters((), context.limits)
     report.model_id = packed.id
     summary = {
         field: getattr(report, field) for field in SelectionSummary.model_fields.keys() - {"id", "created_at"}
     }
-    summary["format_version"] = FORMAT_VERSION
+    summary |= {"format_version": FORMAT_VERSION, "estimate": packed.document["estimate"]}
     payload = report.model_dump_json().encode()
     with context.store.transaction() as store:
         model = packed.save(store, name)
-        record = store.selections.add(context.new_id("selection"), summary, payload=payload)
+        record = store.selections.add(selection_id, summary, payload=payload)
     if context.seed:  # an earlier try may have stored its own report
         return read(context, record.id)
     report.id, report.created_at, report.model = (

@@ -12,6 +12,7 @@ from parafit.modelling.saved import SavedModel, from_arrays, rows_per_parameter
 from parafit.schemas.models import Model, ModelHeader, ModelSummary
 from parafit.server.operations.changes import with_changes
 from parafit.server.operations.context import Context
+from parafit.server.operations.lineage import Lineage
 from parafit.server.store import Precondition, Record, Store
 
 
@@ -71,12 +72,12 @@ class PackedModel:
         return store.models.add(self.id, self.document, name, self.payload, precondition, with_changes)
 
 
-def pack(context: Context, saved: SavedModel, dataset_id: str | None = None) -> PackedModel:
+def pack(context: Context, saved: SavedModel, lineage: Lineage) -> PackedModel:
     arrays: dict[str, Any] = dict(saved.checked_arrays(context.limits))
     payload, fitted = io.BytesIO(), saved.fitted
     np.savez(payload, allow_pickle=False, **arrays)
     document = saved.header() | {
-        "dataset_id": dataset_id,
+        **vars(lineage),
         "n_rows": fitted.n_rows,
         "n_parameters": fitted.n_parameters,
         "log_likelihood": fitted.log_likelihood,
@@ -90,6 +91,7 @@ def summarize(record: Record, aliases: Sequence[str] = ()) -> ModelSummary:
         {
             **vars(record),
             **document,
+            **vars(Lineage.of(record)),
             "aliases": aliases,
             "notes": [*document.get("changes", ()), *document["notes"]],
             "features": [feature["name"] for feature in document["features"]],

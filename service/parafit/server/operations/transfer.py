@@ -5,6 +5,7 @@ from typing import Any
 from parafit.modelling.saved import from_document
 from parafit.schemas.models import Model, ModelDocument
 from parafit.server.operations.context import Context
+from parafit.server.operations.lineage import Lineage
 from parafit.server.operations.models import publish
 from parafit.server.operations.stored_models import open_model, pack
 
@@ -15,4 +16,5 @@ def export_model(context: Context, reference: str) -> dict[str, Any]:
 
 
 def import_model(context: Context, document: ModelDocument, name: str | None) -> Model:
-    return publish(context, pack(context, from_document(document, context.limits)), name or document.name)
+    packed = pack(context, from_document(document, context.limits), Lineage())
+    return publish(context, packed, name or document.name)

@@ -81,7 +81,7 @@ def delete_model(context: CurrentContext, model: ModelReference) -> None:
 
 @router.post("/models/{model}/update", status_code=201)
 def update_model(context: CurrentContext, model: ModelReference, body: UpdateRequest) -> Model:
-    """Store a new version that is fitted to the model's rows and these. The old rows are not needed."""
+    """Store a new version with more rows, another decision, or both. The old rows are not needed."""
     return models.update(context, model, body)
 
 

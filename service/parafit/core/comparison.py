@@ -1,0 +1,47 @@
+"""Mean losses on the same rows, and whether they differ by more than noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr
+
+from parafit.core.types import Floats, Ints
+
+ROUNDING = 1e-9  # scores this close in ratio are equal
+
+
+@dataclass(frozen=True)
+class MeanLoss:
+    score: float
+    shares: Floats  # (G,) what each independent row, or group of rows, adds to the score
+    influences: Floats  # (G,) what it adds to the score's error, to first order
+
+    @staticmethod
+    @np.errstate(all="ignore")
+    def of(losses: Floats, weights: Floats, groups: Ints) -> "MeanLoss":
+        """`groups` are codes from 0, none of them unused."""
+        weights = weights / weights.sum()
+        score = float(weights @ losses)
+        return MeanLoss(score, *(np.bincount(groups, weights * by) for by in (losses, losses - score)))
+
+    @property
+    @np.errstate(all="ignore")
+    def standard_error(self) -> float:
+        n = len(self.influences)
+        return float(np.hypot.reduce(self.influences) * np.sqrt(n / (n - 1))) if n > 1 else np.nan
+
+
+@np.errstate(all="ignore")
+def paired_test(worse: MeanLoss, better: MeanLoss) -> tuple[float, float, float]:
+    """The difference, its standard error, and the two-sided p-value of the paired t-test.
+
+    When only k rows differ, no test of their signs can give less than 2 / 2^k, so neither does this.
+    """
+    gap = MeanLoss(
+        worse.score - better.score, worse.shares - better.shares, worse.influences - better.influences
+    )
+    error, n_differing = gap.standard_error, np.count_nonzero(gap.shares)
+    if np.isnan(error) or abs(gap.score) <= ROUNDING * worse.score:
+        return gap.score, error, 1.0
+    p_value = 2 * stdtr(len(gap.shares) - 1, -np.divide(abs(gap.score), error))
+    return gap.score, error, float(min(max(p_value, 2 * 0.5**n_differing), 1))
