@@ -150,9 +150,8 @@ def _scales(old: Profile) -> Floats:
 
 def _only_range_known(old: Profile, batch: Batch) -> Bools:
     """A polynomial with no linear term for a feature describes it as if it took only its two ends."""
-    return np.isclose(old.variances, ((old.high - old.low) / 2) ** 2, 1e-9, 0) & (
-        (batch.places[1] > 0) & (old.counts > 2)
-    )
+    two_ends = np.isclose(old.variances, ((old.high - old.low) / 2) ** 2, 1e-9, 0)
+    return np.asarray(two_ends & (batch.places[1] > 0) & (old.counts > 2))
 
 
 def _moment_tests(old: Profile, batch: Batch) -> tuple[Floats, Floats]:
@@ -184,9 +183,8 @@ def _range_test(old: Profile, batch: Batch) -> Floats:
     """The chance that the k highest, or the k lowest, of all values are new ones."""
     k, m = np.maximum(batch.places[0], batch.places[2]), batch.profile.counts
     n = old.counts + m
-    return np.minimum(
-        2 * np.exp(gammaln(m + 1) - gammaln(m - k + 1) - gammaln(n + 1) + gammaln(n - k + 1)), 1
-    )
+    log_chance = gammaln(m + 1) - gammaln(m - k + 1) - gammaln(n + 1) + gammaln(n - k + 1)
+    return np.asarray(np.minimum(2 * np.exp(log_chance), 1))
 
 
 def _level_tests(old_counts: Floats, new_counts: Floats, m: float) -> tuple[Floats, Floats]:

@@ -92,7 +92,7 @@ def _survey(model: SavedModel, source: Source, classifier: Classifier | None) ->
         block = Block(x, np.zeros(len(x)), None if weights is None else weights[starts[part] :][: len(x)])
         block = block if block.weights is None else block.take(block.weights > 0)
         gaps = np.isnan(block.x)
-        kept = block.take(~gaps.any(axis=1)) if complete_only else block
+        kept = block.take(np.flatnonzero(~gaps.any(axis=1))) if complete_only else block
         n_unlike = 0
         for run in runs(len(kept), classifier.work_per_row) if classifier else ():
             assert classifier is not None

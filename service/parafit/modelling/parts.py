@@ -132,9 +132,8 @@ def weights_of(source: Source) -> Floats | None:
     """Of all rows, with NaN where one is missing."""
     if source.weights is None:
         return None
-    require_type(
-        source.table, *find_columns(source.table, [source.weights]), ["number"], "Weights are numbers."
-    )
+    (column,) = find_columns(source.table, [source.weights])
+    require_type(source.table, column, ["number"], "Weights are numbers.")
     weights = read_column(source.table, source.weights)
     check_weights(source, 0, weights)
     return weights

@@ -53,7 +53,7 @@ class SavedModel:
     @property
     def profile(self) -> Profile | None:
         """Of the training rows as they were sent."""
-        profile, moments = self.fitted.profile, self.rows_sent and self.rows_sent.moments
+        profile, moments = self.fitted.profile, self.rows_sent.moments if self.rows_sent else None
         if profile is None or moments is None:
             return profile
         means, variances = np.array(moments.means), np.array(moments.variances)
