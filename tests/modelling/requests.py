@@ -1,7 +1,10 @@
 """Requests answered in this process. A pandas frame in `data` stands for a stored data set."""
 
 import json
+import pickle
+from dataclasses import replace
 
+import cloudpickle
 import numpy as np
 
 from parafit.limits import Limits
@@ -23,10 +26,25 @@ def on(frame, target="y", **fields):
     return {"dataset": frame, "target": target, **fields}
 
 
+def in_parts(data):
+    """The same rows in parts of 37, which are read and summarised as on a cluster."""
+    return {**data, "part_size": 37}
+
+
+def remotely(work, parts):
+    return (pickle.loads(cloudpickle.dumps(pickle.loads(cloudpickle.dumps(work))(part))) for part in parts)
+
+
 def opened(data, limits=LIMITS):
-    frame = data.get("dataset")
-    workspace = Workspace(lambda _: Dataset(table_from_frame(frame)), limits)
-    return workspace, Data(**data | ({} if frame is None else {"dataset": "frame"}))
+    data = dict(data)
+    frame, size = data.get("dataset"), data.pop("part_size", None)
+    if frame is None:
+        return Workspace(None, limits), Data(**data)
+    table = table_from_frame(frame)
+    if size:
+        table = replace(table, part_sizes=[min(size, len(frame) - at) for at in range(0, len(frame), size)])
+    workspace = Workspace(lambda _: Dataset(table), limits, remotely if size else None)
+    return workspace, Data(**data | {"dataset": "frame"})
 
 
 def fit(data, **spec):

@@ -239,7 +239,7 @@ def test_evidence_is_the_product_of_predictive_densities(covariance):
 
 
 def test_the_vc_bound_leaves_a_chance_of_one_in_twenty_and_is_null_where_it_says_nothing():
-    """A plane in 3 dimensions has VC dimension 4, so by Sauer's lemma at most (2Ne/4)⁴ ways to split 2N rows."""
+    """Planes have VC dimension 4, so by Sauer's lemma they split 2N rows in at most (2Ne/4)⁴ ways."""
     x, y = blobs(n=2000, n_classes=2)
     error = (posteriors(fit(x, y), x).argmax(axis=1) != y).mean()
     gap = trained(x, y, covariances=["shared_full"])[1].criteria["srm"].item() - error

@@ -43,7 +43,7 @@ def test_information_criteria_agree_with_statsmodels(ridge, intercept):
 @pytest.mark.parametrize("order", [1, 3])
 def test_mdl_is_the_length_of_a_two_part_message(order):
     """The message is really built: the order, then ln σ and each orthonormal coefficient as a cell of a grid,
-    then the residuals of the rounded curve. Over random placings of the grids its mean length is the criterion.
+    then the residuals of the rounded curve. The criterion is its mean length over placings of the grids.
     """
     n, rng = 2000, np.random.default_rng(0)
     x, y, _ = sample(n)
