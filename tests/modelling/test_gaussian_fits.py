@@ -298,3 +298,10 @@ def test_the_transform_maximises_the_within_class_likelihood():
     assert model.log_likelihood == pytest.approx(plain.log_likelihood + jacobian)
     own = predict(model, x, include=["discriminants"])["log_likelihoods"][np.arange(150), y]
     assert own.sum() + 150 * np.log(1 / 3) == pytest.approx(model.log_likelihood)
+
+
+@pytest.mark.parametrize("name", ["constant", "separating", "flat_in_one_class"])
+def test_rounding_in_a_constant_column_is_not_taken_for_a_robust_fit_that_moves(name):
+    x, y = awkward(name)
+    for shift in np.linspace(0.1, 0.9, 9):
+        assert "not_converged" not in codes(fit(x + shift, y, estimator="robust"))

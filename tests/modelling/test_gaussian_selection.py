@@ -310,3 +310,10 @@ def test_mdl_is_the_length_of_a_two_part_message():
         rows = -stats.norm.logpdf(x, np.array(sent_means)[y], sent_sd).sum() + 4000 * np.log(2)
         lengths.append(np.log(np.ptp(x) / steps + 1).sum() + rows)
     assert mdl == pytest.approx(np.mean(lengths) - 0.5, abs=0.12)
+
+
+def test_robust_candidates_ignore_the_same_redundant_features():
+    x, y = awkward("collinear")
+    search = {"covariances": ["full", "shared_diagonal"], "estimators": ["robust"]}
+    redundant, plain = (trained(columns, y, **search)[1].criteria["aic"] for columns in (x, x[:, :3]))
+    assert_allclose(redundant, plain, rtol=0.01)

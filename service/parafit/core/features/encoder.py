@@ -70,7 +70,7 @@ class Encoder:
 
     @np.errstate(all="ignore")
     def __call__(self, x: Floats) -> Floats:
-        """(n, v), column-major. A number that is not expected to have gaps stays NaN."""
+        """(n, v), column-major. A number that had no gap in training stays NaN."""
         out = np.zeros((self.n_variables, len(x)))
         out[: self.n_numbers] = self.reshape(self.filled_numbers(x)).T
         indicators, (features, codes) = out[self.n_numbers :], self.indicators.T
@@ -98,9 +98,7 @@ class Encoder:
 
     @cached_property
     def _fillable(self) -> Bools:
-        return np.isin(self.numbers, self.header.gaps) | (
-            self.source.counts[self.numbers] < self.source.n_rows
-        )
+        return np.asarray(self.profile.counts[self.numbers] < self.profile.n_rows)
 
     def reshape(self, numbers: Floats) -> Floats:
         if self.transform is not None:

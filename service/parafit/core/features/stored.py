@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from parafit.core.arrays import Reader, require
-from parafit.core.features.encoder import UPPER, Encoder, Encoding, Projection
+from parafit.core.features.encoder import UPPER, Encoder, Encoding, Projection, plain_encoder
 from parafit.core.features.profile import Profile
 from parafit.core.features.training import LARGEST
 from parafit.core.features.transforms import (
@@ -56,6 +56,11 @@ def read_encoder(read: Reader, header: Header, encoding: Encoding) -> Encoder | 
         sound and all(_is_known(source, *pair) for pair in pairs), "indicators", "must be of known levels"
     )
 
+    if not encoding.learns:
+        plain = plain_encoder(header, profile)
+        alike = np.array_equal(plain.numbers, numbers) and np.array_equal(plain.indicators, indicators)
+        require(alike, "indicators", "must be those of the profile's levels and gaps")
+        return plain
     d, projection = len(numbers), None
     transform = read_power_transform(read, d) if encoding.transform else None
     if encoding.projection:

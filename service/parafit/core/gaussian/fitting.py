@@ -16,8 +16,10 @@ from parafit.core.gaussian.spec import Spec, class_numbers
 from parafit.core.gaussian.structures import DIAGONAL, FULL
 from parafit.core.gaussian.summary import Detail, Summary, merge, summarise
 from parafit.core.iteration import iterate
+from parafit.core.linalg.triangle import EPSILON
 from parafit.core.posteriors import of_truth
 from parafit.core.rows import Block, Rows, runs, tall_runs
+from parafit.core.types import Bools
 from parafit.errors import InvalidInputError, quote_all
 from parafit.notes import Note
 
@@ -88,7 +90,10 @@ def update(model: Classifier, rows: Rows) -> Classifier:
         prepared = Prepared(design, merge(summary, added.of_classes(class_numbers(classes, rows.classes))))
     else:
         prepared = _with_more_rows(model, design, summary, rows)
-    updated = estimate(spec, prepared)
+    try:
+        updated = estimate(spec, prepared)
+    except np.linalg.LinAlgError:
+        raise _not_updatable("was imported with a summary that no rows could have") from None
     message = (
         "What the first fit learned of the features stays as it was: any transform, ranking, fills and "
         "choice of levels. A new fit on all rows would choose it afresh."
@@ -117,7 +122,13 @@ def _settled(tolerance: float, before: Prepared, after: Prepared) -> bool:
     if len(old.counts) != len(new.counts):
         return False
     moved = old.weights[:, None] * (new.means - old.means) ** 2 / tolerance
-    return bool((np.abs(new.squares - old.squares) + moved <= tolerance * new.squares.sum(axis=0)).all())
+    change = np.abs(new.squares - old.squares) + moved
+    return bool(((change <= tolerance * new.squares.sum(axis=0)) | _is_rounding(new).all(axis=0)).all())
+
+
+def _is_rounding(summary: Summary) -> Bools:
+    """(K, d) where a column is constant in a class, so that its scatter is nothing but rounding."""
+    return np.asarray(summary.squares <= summary.weights[:, None] * (EPSILON * summary.means) ** 2)
 
 
 def _mixture(spec: Spec, design: Design, training: TrainingSet, detail: Detail) -> Prepared:

@@ -5,15 +5,17 @@ A base is a canonical spec without its tails and temperature: all that decides t
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from parafit.caching import cached_property
 from parafit.core.gaussian.density import log_density
 from parafit.core.gaussian.design import Prepared
 from parafit.core.gaussian.distances import Distances
 from parafit.core.gaussian.estimates import Estimates
-from parafit.core.gaussian.estimation import Conditioned
+from parafit.core.gaussian.estimation import Conditioned, estimate
+from parafit.core.gaussian.model import Classifier
 from parafit.core.gaussian.spec import Spec
 from parafit.core.gaussian.term_scores import TermScores, score_terms
 from parafit.core.posteriors import LOSSES, odds
@@ -60,6 +62,7 @@ class Panel:
     @np.errstate(all="ignore")
     def __init__(self, prepared: Prepared, bases: Bases) -> None:
         self.failures: dict[int, str] = {}
+        self._prepared, self._bases = prepared, bases
         self._design, self._groups = prepared.design, list[_Group]()
         self._found: list[tuple[int, Floats, int]] = []
         self.given: Conditioned
@@ -112,13 +115,25 @@ class Panel:
             for measure in group.distances:
                 done += len(measure(numbers, out=distances[done : done + len(measure)]))
 
+        # Only a held-out row can have a gap in a number that had none in training.
+        gappy = np.flatnonzero(np.isnan(columns[:, :d]).any(axis=1)) if self._design.header.gaps else ()
+
         def with_tails(tails: float | None) -> Floats:
             logs = log_density(distances, self._log_dets, self.ranks, tails)
             for bases, scores in by_terms * with_terms:
                 logs[bases] += scores
-            return logs if self.given.mixture is None else self.given.mixture(logs)
+            logs = logs if self.given.mixture is None else self.given.mixture(logs)
+            if len(gappy) and self._design.basis is None:
+                for place, model in enumerate(self._models):
+                    logs[place][:, gappy] = _with_tails(model, tails).log_scores(x[gappy])[self.places >= 0]
+            return logs
 
         return with_tails
+
+    @cached_property
+    def _models(self) -> list[Classifier]:
+        """Each base by itself, which can leave a number out of its densities."""
+        return [estimate(self._bases[number], self._prepared) for number in self.numbers.tolist()]
 
     def _distances(self, bases: Bases, group: Sequence[int]) -> list[Distances]:
         distances = []
@@ -136,6 +151,11 @@ class Panel:
                     self._found += [(pooled[place], log_dets, rank) for place, log_dets in pairs]
                     distances.append(Distances(estimates.means, spectrum.axes, 1 / spectrum.variances))
         return distances
+
+
+def _with_tails(model: Classifier, tails: float | None) -> Classifier:
+    degrees = None if tails is None else np.full((len(model.density.means), 1), tails)
+    return replace(model, density=replace(model.density, degrees=degrees))
 
 
 def _grouped(bases: Bases, numbers: Iterable[int], key: Callable[[Spec], Hashable]) -> list[list[int]]:

@@ -122,7 +122,7 @@ class GaussianTrainer(Trainer[Spec, Prepared, Classifier]):
         trainers, shared = [], max(spec.canonical.covariance.detail for spec in specs)
         for _, group in groupby(specs, lambda spec: fitting.preparation(spec.canonical, bool(header.levels))):
             run = Candidates(list(group), variants)
-            detail = None if run.specs[0].iterates or header.levels else shared
+            detail = None if header.levels else shared
             trainers.append(GaussianTrainer(run, header, metric, detail, most_refits))
         return trainers
 
