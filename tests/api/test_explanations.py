@@ -18,7 +18,8 @@ def regions_of(client, **given):
 
 class TestBaselines:
     def test_a_cut_list_comes_with_the_plain_models_as_they_score_alone(self, client):
-        alone = select(client, BLOBS, search={"kind": "gaussian", "pooling": [0], "standardize": True})
+        search = {"kind": "gaussian", "pooling": [0], "standardize": True, "missing": "fill"}
+        alone = select(client, BLOBS, search=search)
         assert alone["baselines"] is None
         expected = {candidate["spec"]["covariance"]: candidate for candidate in alone["candidates"]}
         found = {each["spec"]["covariance"]: each for each in select(client, BLOBS)["baselines"]}
@@ -97,11 +98,12 @@ class TestRefusals:
         detail = refused(client, "/model-selection", data=BLOBS | {"groups": LABELS})
         assert "two groups or more of each class" in detail
 
-    def test_common_axes_are_not_sought_for_each_of_many_rows(self, client):
+    def test_common_axes_are_not_sought_for_each_of_many_rows(self, start_server):
+        client = start_server(PARAFIT_MAX_REQUEST_SECONDS=5).client
         data = {"x": rng.normal(size=(900, 12)), "y": np.tile(LABELS, 10)}
         search = {"kind": "gaussian", "covariances": ["VVE"]}
         detail = refused(client, "/model-selection", data=data, search=search, validation={"method": "loo"})
-        assert "Use fewer folds" in detail
+        assert "Use fewer candidates, folds" in detail
 
     def test_a_diagonal_model_counts_the_matrices_of_its_projection(self, start_server):
         client = start_server(PARAFIT_MAX_SUMMARY_CELLS=1000).client

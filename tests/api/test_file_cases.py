@@ -124,8 +124,10 @@ def test_a_fraction_after_30_000_whole_numbers(client):
 def test_a_bad_cell_matters_only_when_its_column_is_used(client):
     dataset = upload(client, CLEAN.replace("3.5", "12..5"))
     assert dataset["columns"][0]["type"] == "number"
-    assert "Row 3, column 'a': '12..5'" in refusal(try_fit(client, dataset))
-    assert fit(client, dataset, features=["b"])["n_rows"] == 8
+    assert "Row 3, column 'a': '12..5'" in refusal(try_fit(client, dataset, features=["a", "b"]))
+    model = fit(client, dataset)
+    assert (model["features"], model["n_rows"]) == (["b"], 8)
+    assert "Row 3, column 'a': '12..5'" in model["notes"][0]["message"]
 
 
 @pytest.mark.parametrize("mark", ["NA", "n/a", "?", ""])
@@ -158,7 +160,11 @@ def test_a_counter_is_the_feature_when_it_is_the_only_one(client):
 
 def test_a_column_that_is_mostly_missing_is_named(client):
     rows = [[*row, 1.5 * i if i in (0, 1, 7) else ""] for i, row in enumerate(ROWS)]
-    assert "'rare'" in refusal(try_fit(client, upload(client, as_csv([[*HEADER, "rare"], *rows]))))
+    dataset = upload(client, as_csv([[*HEADER, "rare"], *rows]))
+    assert "'rare'" in refusal(try_fit(client, dataset, features=["a", "rare"]))
+    model = fit(client, dataset)
+    assert (model["features"], model["n_rows"]) == (["a", "b"], 8)
+    assert "'rare' (mostly empty)" in model["notes"][0]["message"]
 
 
 @pytest.mark.parametrize(
@@ -181,7 +187,9 @@ def test_the_raw_penguins_need_only_a_target(client):
     reply = client.post("/model-selection", json={"data": {"dataset": dataset["id"], "target": "Species"}})
     assert reply.status_code == 200, reply.text
     model = reply.json()["model"]
-    assert (len(model["parameters"]["classes"]), len(model["features"]), model["n_rows"]) == (3, 6, 330)
+    assert (len(model["parameters"]["classes"]), model["n_rows"]) == (3, 344)
+    assert {"Island", "Sex", "Culmen Length (mm)", "Delta 15 N (o/oo)"} <= set(model["features"])
+    assert "Region" not in model["features"]
     assert "Sample Number" not in model["features"]
 
 

@@ -22,7 +22,7 @@ SPEC = {"kind": "gaussian"}
         ({"sepc": SPEC, "data": SET_B}, "The body has no field 'sepc'. Did you mean 'spec'?"),
         ({"spec": {"kind": "polynomial"}, "data": SET_B}, "spec.order is required."),
         ({"spec": {}, "data": SET_B}, "spec needs the field 'kind'."),
-        ({"spec": {"kind": "tree"}, "data": SET_B}, "'polynomial', not 'tree'."),
+        ({"spec": {"kind": "tree"}, "data": SET_B}, "'polynomial', 'average', not 'tree'."),
         (
             {"spec": SPEC | {"pooling": 2}, "data": SET_B},
             "spec.pooling should be less than or equal to 1, not 2.",

@@ -88,4 +88,5 @@ def test_raw_penguins_need_only_a_target(client):
     report = select(client, stored(client, "penguins/penguins_raw.csv", "Species"), metric="error_rate")
     assert len(report["model"]["parameters"]["classes"]) == 3
     assert report["candidates"][report["best"]]["score"] < 0.02
-    assert {note["code"] for note in report["notes"]} >= {"columns_left_out", "missing_rows"}
+    assert "columns_left_out" in {note["code"] for note in report["notes"]}
+    assert report["n_rows"] == 344

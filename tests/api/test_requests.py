@@ -81,7 +81,7 @@ def test_ragged_rows(client, copies):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        ({"x": [["bad"] * 10] * 1000, "y": ["a", "b"] * 500}, "row 1, column 1"),
+        ({"x": [["bad"] * 10] + [[1] * 10] * 999, "y": ["a", "b"] * 500}, "row 1, column 1"),
         ({"x": np.ones((5000, 10))}, "data.y is missing"),
         ({**SET_B, "y": ["a", "b"]}, "2 values"),
         ({**SET_B, "y": [0.5, 1, 2, 3, 4, 5]}, "fractions"),
@@ -127,7 +127,7 @@ def test_a_date_is_a_feature_when_nothing_else_is(client):
     records = [{"day": f"2024-03-{day:02}", "shop": "a", "sales": 2.5 * day} for day in range(1, 11)]
     model = select(client, {"records": records, "target": "sales"})["model"]
     assert (model["features"], model["feature_types"]) == (["day"], ["date"])
-    assert "'shop' (text)" in model["notes"][0]["message"]
+    assert "'shop' (has only one value)" in model["notes"][0]["message"]
     assert predict(client, model, {"records": [{"day": "2024-03-20"}]})["predictions"] == pytest.approx([50])
     assert "not a date" in refused(client, f"/models/{model['id']}/predict", data={"records": [{"day": 20}]})
 

@@ -50,6 +50,9 @@ def default_features(
             tally is None or 2 * sum(n for n in tally.values() if n > 1) < tally.total()
         ):
             reasons[name] = "free text or names, as most values occur once"
+        elif name not in categorical and len(tally or ()) == 1:
+            always = not keeps_gaps or sum((tally or {}).values()) == n_rows
+            reasons |= {name: "has only one value"} if always else {}
     chosen = [column for column in others if column.name not in reasons]
     if not any(column.type == "number" for column in chosen):
         usable = [column for column in others if not column.fault and 2 * column.n_missing <= n_rows]

@@ -244,6 +244,7 @@ def _unsettled(spec: Spec, rows: Rows, prepared: Prepared) -> Iterator[Note]:
     """Judges each class by its own variances, so that one on its way to zero shows."""
     names, squares = prepared.design.number_names, prepared.summary.squares
     change = np.abs(_reweigh(spec, rows, prepared).summary.squares - squares)
+    moves = (change > _STILL_MOVING * squares) & ~_is_rounding(prepared.summary)
     moving = np.flatnonzero((change > _STILL_MOVING * squares)[:, : len(names)].any(axis=0))
     if len(moving):
         message = (

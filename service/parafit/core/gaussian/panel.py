@@ -133,7 +133,8 @@ class Panel:
     @cached_property
     def _models(self) -> list[Classifier]:
         """Each base by itself, which can leave a number out of its densities."""
-        return [estimate(self._bases[number], self._prepared) for number in self.numbers.tolist()]
+        bases = (self._bases[number]._replace(temperature=1.0) for number in self.numbers.tolist())
+        return [estimate(base, self._prepared) for base in bases]
 
     def _distances(self, bases: Bases, group: Sequence[int]) -> list[Distances]:
         distances = []
