@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from pydantic import ValidationError
 
 from parafit.core.gaussian.panel import Variants
 from parafit.core.gaussian.trainer import GaussianTrainer
@@ -15,13 +14,13 @@ from parafit.core.selection.folds import Folds
 from parafit.errors import InvalidInputError
 from parafit.modelling.inputs import training
 from tests.modelling.requests import (
+    LIMITS,
     answers,
     evaluate,
     exported,
     fit,
     imported,
     in_parts,
-    on,
     opened,
     parameters,
     predict,
@@ -218,23 +217,23 @@ def damaged(document):
         yield "spec", document | {"spec": other}
 
 
-@each({name: SPECS[name] for name in ("qda", "naive", "projected", "boxes", "log", "graded", "varying")})
+DAMAGED = ["qda", "naive", "projected", "mixture", "boxes", "log", "graded", "varying", "curves"]
+
+
+@each({name: SPECS[name] for name in DAMAGED})
 def test_a_damaged_document_is_refused_or_gives_finite_answers(spec):
     frame, new = mixed(100), new_rows()
-    document, faults = exported(fit(data_for(spec, frame), **spec)), set()
+    document, refused = exported(fit(data_for(spec, frame), **spec)), set()
     for name, broken in damaged(document):
         try:
             model = imported(broken)
-            model.checked_arrays(opened(on(frame))[0].limits)
+            model.checked_arrays(LIMITS)
             outputs = predict(model, new)
             scored = slice(None) if outputs["unscored"] is None else ~outputs["unscored"]
             assert np.isfinite(outputs.get("posteriors", outputs["predictions"])[scored]).all()
             model.columns()
             parameters(model)
             exported(update(model, data_for(spec, frame[:20])))
-        except (InvalidInputError, ValidationError) as error:
-            assert not isinstance(error, ValidationError) or error.title == "ModelDocument", name
-        except Exception as error:
-            import traceback
-            faults.add((name, repr(error)[:90], str(traceback.extract_tb(error.__traceback__)[-1])[-60:]))
-    assert not faults, "\n".join(map(str, sorted(faults)))
+        except InvalidInputError:
+            refused.add(name)
+    assert refused >= {array["name"] for array in document["arrays"]}

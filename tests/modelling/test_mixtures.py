@@ -16,7 +16,9 @@ def clusters(n=600, seed=0):
     rng = np.random.default_rng(seed)
     corner = rng.choice(4, n, p=[0.35, 0.2, 0.15, 0.3])
     shapes = np.eye(2) + 0.2 * np.random.default_rng(5).normal(size=(4, 2, 2))
-    x = np.array([[0, 0], [3, 3], [0, 3], [3, 0]])[corner] + np.vecmat(rng.normal(size=(n, 2)), shapes[corner])
+    x = np.array([[0, 0], [3, 3], [0, 3], [3, 0]])[corner] + np.vecmat(
+        rng.normal(size=(n, 2)), shapes[corner]
+    )
     return pd.DataFrame({"u": x[:, 0], "v": x[:, 1], "y": corner // 2})
 
 

@@ -8,8 +8,9 @@ from benchmarks import samples
 from benchmarks.processes import parquet_bytes
 from parafit.errors import InvalidInputError, UnavailableError
 from parafit.server.operations import cluster
-from tests.api.calls import select
+from tests.api.calls import post, predict, select
 from tests.dask_cluster import DaskCluster
+from tests.modelling.tables import LEARNED, SPECS, data_for, mixed
 
 pytest.importorskip("distributed", reason="the dask extra is not installed")
 
@@ -56,6 +57,35 @@ def test_a_cluster_selects_what_one_machine_does(dask, client, start_server):
         on_cluster = scores(start_server(PARAFIT_DASK_SCHEDULER=dask.address).client)
         assert observer.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > before
     np.testing.assert_allclose(on_cluster, scores(client), rtol=1e-9)
+
+
+def test_a_cluster_fits_whole_tables_as_one_machine_does(dask, client, start_server):
+    frame = mixed(70_000)
+    file, new = {"file": ("rows.csv", frame.to_csv(index=False))}, frame.dropna()[:5].to_dict("records")
+    specs = [
+        SPECS["classifiers"],
+        SPECS["curves"],
+        *map(LEARNED.get, ("mixture", "terms", "graded", "varying")),
+    ]
+
+    def answers(client):
+        dataset = client.post("/datasets", files=file).json()["id"]
+        for spec in specs:
+            model = post(client, "/models", 201, spec=spec, data=data_for(spec, dataset))
+            reply = predict(client, model, {"records": new})
+            yield reply.get("posteriors") or reply["upper"]
+        search = {
+            "kind": "polynomial",
+            "orders": [1, 2],
+            "missing": "fill",
+            "target_transform": [None, "log"],
+        }
+        report = select(client, data_for(search, dataset), search=search)
+        yield [candidate["fold_scores"] for candidate in report["candidates"]]
+
+    on_cluster = answers(start_server(PARAFIT_DASK_SCHEDULER=dask.address).client)
+    for pair in zip(on_cluster, answers(client), strict=True):
+        np.testing.assert_allclose(*pair, rtol=1e-9)
 
 
 def test_it_outlives_a_worker_and_then_the_whole_cluster(dask, run, monkeypatch):

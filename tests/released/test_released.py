@@ -38,7 +38,9 @@ def test_a_released_store_answers_as_it_did(folder, start_server, tmp_path):
 
 def test_released_exports_predict_as_they_did(folder, client):
     replies = {path: rest for path, *rest in json.loads((folder / "replies.json").read_text())}
-    for name in ("heavy", "curve"):
+    names = [path.name.removesuffix(".export.json") for path in folder.glob("*.export.json")]
+    assert names
+    for name in names:
         model = post(
             client, "/models/import", 201, **json.loads((folder / f"{name}.export.json").read_text())
         )

@@ -1,4 +1,4 @@
-"""`python -m tests.released.write` records a store and two exports. Run it once for each format."""
+"""`python -m tests.released.write` records a store and some exports. Run it once for each format."""
 
 import json
 import shutil
@@ -10,6 +10,7 @@ from pathlib import Path
 from parafit.schemas.models import FORMAT_VERSION
 from tests.api.calls import post, select, upload
 from tests.docs import ROOT
+from tests.modelling.tables import AVERAGES, SPECS, data_for, mixed
 from tests.server import Server, wait_for
 
 SPECIES = {"dataset": "iris", "target": "species"}
@@ -29,12 +30,22 @@ MODELS = {
     "plane": ({"kind": "polynomial", "order": 1, "intercept": False}, WIDTH),
     "curve": ({"kind": "polynomial", "order": 2, "ridge": 0.01}, WIDTH),
 }
+TABLE_MODELS = {
+    name: (SPECS[name], data_for(SPECS[name], "mixed"))
+    for name in ("qda", "naive", "projected", "mixture", "boxes", "log", "graded", "varying", *AVERAGES)
+}
+TABLE_ROWS = [
+    {"a": 0.5, "b": 2.0, "flag": 1, "colour": "red", "size": "large"},
+    {"a": -4.0, "b": None, "flag": 0, "colour": "purple", "size": None},
+]
 
 
 def fill(client):
     """Returns what a later version must answer, as (path, request or None, reply)."""
     upload(client, ROOT / "examples/iris.csv", "iris")
-    for name, (spec, data) in MODELS.items():
+    file = {"file": ("mixed.csv", mixed(120).round(3).to_csv(index=False))}
+    client.post("/datasets", files=file, data={"name": "mixed"}).raise_for_status()
+    for name, (spec, data) in (MODELS | TABLE_MODELS).items():
         post(client, "/models", 201, spec=spec, data=data, name=name)
     selection = select(client, SPECIES, search={"kind": "gaussian", "covariances": ["full", "diagonal"]})
     request = {"spec": MODELS["lda"][0], "data": SPECIES, "name": "lda"}
@@ -42,6 +53,7 @@ def fill(client):
     wait_for(lambda: client.get(job).json()["status"] == "succeeded")
     reads = ["/datasets/iris", f"/model-selection/{selection['id']}", job, "/models/lda@1", "/models/curve"]
     calls = [(f"/models/{name}/predict", {"data": {"records": ROWS}}) for name in MODELS]
+    calls += [(f"/models/{name}/predict", {"data": {"records": TABLE_ROWS}}) for name in TABLE_MODELS]
     calls.append(("/models/lda/evaluate", {"data": SPECIES}))
     return [(path, None, client.get(path).json()) for path in reads] + [
         (path, body, post(client, path, **body)) for path, body in calls
@@ -53,7 +65,7 @@ if __name__ == "__main__":
     (folder / "store").mkdir(parents=True)
     with tempfile.TemporaryDirectory() as scratch, Server(Path(scratch)) as server:
         (folder / "replies.json").write_text(json.dumps(fill(server.client)) + "\n")
-        for name in ("heavy", "curve"):
+        for name in ("heavy", "curve", "boxes", "curves"):
             (folder / f"{name}.export.json").write_text(
                 server.client.get(f"/models/{name}/export").text + "\n"
             )

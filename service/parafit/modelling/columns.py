@@ -1,5 +1,6 @@
 """Which columns of a table are features, and of what type."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from parafit.tables.levels import Spellings, count_values
 from parafit.tables.table import Column, Table
 
 _MOST_NAMED = 20
+_NUMBER = re.compile(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*")
 
 
 def named_features(
@@ -21,7 +23,15 @@ def named_features(
         raise InvalidInputError("unknown_column", detail)
     columns = find_columns(table, names)
     wanted = [column.name for column in columns if _is_category(table, column, categorical)]
-    return _features(columns, count_values(table, wanted, limits.levels), limits)
+    counts = count_values(table, wanted, limits.levels)
+    for name, tally in counts.items():
+        if name not in categorical and tally and _mostly_once(tally) and all(map(_NUMBER.fullmatch, tally)):
+            raise InvalidInputError(
+                "invalid_cell",
+                f"{quote(name)} holds numbers as text, such as {quote(next(iter(tally)))}. Send them as "
+                "numbers, or name the column in data.categorical if they are codes.",
+            )
+    return _features(columns, counts, limits)
 
 
 def default_features(
@@ -46,13 +56,12 @@ def default_features(
     wanted = [c.name for c in others if c.name not in reasons and _is_category(table, c, categorical)]
     counts = count_values(table, wanted, limits.levels)
     for name, tally in counts.items():
-        if name not in categorical and (
-            tally is None or 2 * sum(n for n in tally.values() if n > 1) < tally.total()
-        ):
+        if name in categorical:
+            continue
+        if tally is None or _mostly_once(tally):
             reasons[name] = "free text or names, as most values occur once"
-        elif name not in categorical and len(tally or ()) == 1:
-            always = not keeps_gaps or sum((tally or {}).values()) == n_rows
-            reasons |= {name: "has only one value"} if always else {}
+        elif len(tally) == 1 and (tally.total() == n_rows or not keeps_gaps):
+            reasons[name] = "has only one value"
     chosen = [column for column in others if column.name not in reasons]
     if not any(column.type == "number" for column in chosen):
         usable = [column for column in others if not column.fault and 2 * column.n_missing <= n_rows]
@@ -86,6 +95,10 @@ def with_new_levels(table: Table, features: Sequence[Feature], limits: Limits) -
         else f
         for f in features
     ]
+
+
+def _mostly_once(tally: Mapping[str, int]) -> bool:
+    return 2 * sum(n for n in tally.values() if n > 1) < sum(tally.values())
 
 
 def _is_category(table: Table, column: Column, categorical: Collection[str]) -> bool:

@@ -25,7 +25,9 @@ def case(request):
     roots = roots * SCALE[:, None]
     matrices, own = roots @ roots.mT, [0, 1, 3] if kind is Subspace else list(range(D))
     log_dets = np.linalg.slogdet(matrices[:, own][:, :, own])[1]
-    covariance = covariance_of(np.einsum("kii->ki", whitening) if kind is Diagonal else whitening, log_dets, SCALE)
+    covariance = covariance_of(
+        np.einsum("kii->ki", whitening) if kind is Diagonal else whitening, log_dets, SCALE
+    )
     assert (type(covariance), covariance.rank, len(covariance)) == (kind, rank, m)
     return covariance, matrices, rng.normal(size=(K, 5, rank)) @ roots.mT
 

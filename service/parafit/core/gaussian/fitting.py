@@ -245,7 +245,7 @@ def _unsettled(spec: Spec, rows: Rows, prepared: Prepared) -> Iterator[Note]:
     names, squares = prepared.design.number_names, prepared.summary.squares
     change = np.abs(_reweigh(spec, rows, prepared).summary.squares - squares)
     moves = (change > _STILL_MOVING * squares) & ~_is_rounding(prepared.summary)
-    moving = np.flatnonzero((change > _STILL_MOVING * squares)[:, : len(names)].any(axis=0))
+    moving = np.flatnonzero(moves[:, : len(names)].any(axis=0))
     if len(moving):
         message = (
             f"The robust variance of {quote_all(names[j] for j in moving)} did not settle. It heads for "
