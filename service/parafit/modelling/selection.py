@@ -229,7 +229,7 @@ def _notes(report: Selection, assessment: Assessment | None, n_judged: int) -> I
     if assessment is not None and not assessment.learned and report.estimate:
         guess = "the classes' shares" if report.estimate.classes else "the mean"
         message = (
-            f"Nothing was learned, as far as these rows can show. Expect a score of {assessment.score:.3g} "
+            f"Nothing was learned, or too little to tell from chance. Expect a score of {assessment.score:.3g} "
             f"on new rows, where always predicting {guess} scores {assessment.no_skill:.3g}."
         )
         yield Note("nothing_learned", message)

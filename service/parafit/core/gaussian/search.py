@@ -48,9 +48,11 @@ def grid(
 def default_search(search: Search, common: Spec, likelihoods: bool) -> None:
     """With `likelihoods`, only models whose likelihoods can be compared are tried."""
     stages = _Stages(search, common._replace(**level_options(search)), likelihoods)
+    search.cautious = search.metric == "log_loss"
     stages.densities()
     if likelihoods:
         return
+    stages.no_skill()
     stages.fewer_variables()
     leader = search.leader()
     if leader is None or leader.score <= _WORTH_MORE:
@@ -78,6 +80,14 @@ class _Stages:
             chosen = next((trainers for trainers in plans if self._search.affords(trainers, 0.15)), None)
             for trainer in chosen or plans[-1] * (not transform):
                 self._search.run(trainer, transform / 2)
+
+    def no_skill(self) -> None:
+        """A model so tempered that it all but predicts the priors, which others must beat beyond chance."""
+        trainer = self._search.trials[0].trainer
+        assert isinstance(trainer, GaussianTrainer)
+        self._search.attempt(
+            [trainer.with_candidates(trainer.specs.specs[:1], Variants([4.0], [_TEMPERATURE_RANGE[1]]))], -1
+        )
 
     def fewer_variables(self) -> None:
         """Where features are many for the rows: the most relevant few, and the principal components."""

@@ -147,7 +147,7 @@ class _Stages:
             self._attempt(_with_ridges([replace(top, order=order) for order in (1, 2, 3)]))
 
     def products(self) -> None:
-        """Pairs and triples of the most relevant variables, added to the best additive model of each target."""
+        """Pairs and triples of the most relevant variables, added to each target's best additive model."""
         if len(self._header.features) < 2:
             return
         ranked = self._best_additive()

@@ -25,7 +25,7 @@ from parafit.core.types import Bools, Floats, Ints
 from parafit.errors import InvalidInputError
 
 # Standard errors by which the estimate must beat no skill.
-_CONVINCING = 2.0
+_CONVINCING = 1.0
 _WILD = 10.0
 
 
@@ -53,7 +53,7 @@ def assess(search: Search, chosen: Weights, averages: bool, decision: Decision) 
         errors[parts == part] = averaging.errors_of(search, choice)[parts == part]
     losses, own = _losses(search, errors), _losses(search, averaging.errors_of(search, chosen))
     unskilled = _no_skill(search, kept, shares)
-    # A choice that a wild row would have ruled out, had it been seen, says nothing of the model that was chosen.
+    # A choice that a wild row would have ruled out says nothing of the model that was chosen.
     wild = losses > _WILD * max(own.max(), unskilled.max())
     errors[wild], losses[wild] = averaging.errors_of(search, chosen)[wild], own[wild]
     if shares @ own > shares @ losses:  # as when a criterion chose, or the rule one_se

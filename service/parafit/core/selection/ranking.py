@@ -12,7 +12,7 @@ from parafit.errors import InvalidInputError
 
 CRITERIA = ("aic", "aicc", "bic", "mdl", "srm", "evidence")
 _MOST_SET_ASIDE = 10
-_TOO_CLOSE = "It leads a plainer model by less than chance could give."
+_TOO_CLOSE = "It leads a plainer or more cautious model by less than chance could give."
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from parafit.caching import cached_property
 from parafit.core.linalg.triangle import EPSILON
+from parafit.core.posteriors import LEAST_POSTERIOR
 from parafit.core.selection.validation import AnyTrainer, Trial, Validator
 from parafit.core.types import Floats, Ints
 from parafit.limits import Limits
@@ -17,6 +18,7 @@ BUDGET, FINAL_BUDGET = 1e11, 1e12
 # A less readable kind of model must gain this much log likelihood, over all the held-out rows, for each step.
 STEP_NATS = 3.0
 _EXACT = 1e-12
+_SURPRISES = 2
 
 
 class Leader(NamedTuple):
@@ -39,6 +41,8 @@ class Search:
     unsafe: dict[int, str] = field(default_factory=dict)  # candidates that may not win, and why
     budget: float = BUDGET
     spent: float = 0.0
+    cautious: bool = False  # whether a classifier's confidence counts against it
+    _boldness: list[Floats] = field(default_factory=list)
 
     def affords(self, trainers: Sequence[AnyTrainer], share: float = 1.0) -> bool:
         """Whether they fit in this share of what is left."""
@@ -61,6 +65,7 @@ class Search:
         )
         self.trials.append(trial)
         self.steps.append(step + np.zeros(len(trial.score)))
+        self._boldness.append(_boldness(trial) if self.cautious else np.zeros(len(trial.score)))
         return trial
 
     def attempt(self, trainers: Sequence[AnyTrainer], step: float = 0, share: float = 1.0) -> list[Trial]:
@@ -100,7 +105,9 @@ class Search:
 
     def handicapped(self, scores: Floats, share: float = 1.0) -> Floats:
         """(C,) scores over this share of the held-out rows, made worse for each step from the plainest."""
-        nats = np.concatenate(self.steps) * STEP_NATS / max(len(self.validator.kept) * share, 1)
+        nats = (np.concatenate(self.steps) * STEP_NATS + np.concatenate(self._boldness)) / max(
+            len(self.validator.kept) * share, 1
+        )
         if self.metric == "mse":
             return np.asarray((scores + self.resolution) * np.exp(np.minimum(2 * nats, 100)))
         return np.asarray(scores + nats * (1 if self.metric == "log_loss" else 0.5))
@@ -122,3 +129,15 @@ class Search:
         if self.metric != "mse" or not len(y):
             return _EXACT * (self.metric != "mse")
         return max(float((_EXACT * y.std() + EPSILON * abs(y.mean())) ** 2), float(np.finfo(float).tiny))
+
+
+@np.errstate(all="ignore")
+def _boldness(trial: Trial) -> Floats:
+    """(C,) the log loss that two more rows would add, were they typical but mislabelled.
+
+    A few rows may hold no surprise, and would then reward any confidence. This is Laplace's rule of succession.
+    """
+    some = trial.errors[:, :: max(trial.errors.shape[1] // 100, 1)]
+    return np.asarray(
+        np.nan_to_num(-_SURPRISES * np.log(np.maximum(-np.expm1(-some), LEAST_POSTERIOR)).mean(axis=1))
+    )
