@@ -10,7 +10,18 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 
 from parafit.errors import InvalidInputError
-from tests.modelling.requests import answers, evaluate, fit, on, parameters, predict, select
+from tests.modelling.requests import (
+    answers,
+    evaluate,
+    exported,
+    fit,
+    imported,
+    on,
+    parameters,
+    predict,
+    select,
+    update,
+)
 from tests.modelling.tables import gaussian, mixed, polynomial
 
 FRAME, NEW = mixed(gaps=False), mixed(20, seed=1, gaps=False)
@@ -211,3 +222,18 @@ def test_numbers_sent_as_text_in_x_are_refused_unless_marked_as_categories():
     assert (
         fit(data | {"features": ["u"], "categorical": ["u"]}, **polynomial(1)).features[0].type == "category"
     )
+
+
+def test_a_few_rows_can_bring_many_new_levels():
+    added = NEW[:3].assign(colour=["amber", "beige", "cyan"])
+    model, refit = (
+        fit(on(frame, features=["a", "b", "colour"]), **polynomial(2, ridge=0.01))
+        for frame in (FRAME, pd.concat([FRAME, added]))
+    )
+    assert_allclose(answers(imported(exported(update(model, on(added)))), added), answers(refit, added))
+
+
+def test_a_column_of_gaps_alone_says_nothing():
+    frame = FRAME.assign(b=np.nan)
+    model = fit(on(frame, features=["b"]), **polynomial(2, ridge=0.1, penalty="graded"))
+    assert_allclose(answers(model, NEW)[:, 0], FRAME.y.mean())

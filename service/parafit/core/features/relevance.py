@@ -23,7 +23,7 @@ def relevance(block: Block, n_classes: int, n_numbers: int) -> Floats:
         bins, _ = quantile_bins(block.x[:, :n_numbers], _BINS)
         explained[:n_numbers] = np.fmax(explained[:n_numbers], _by_bins(bins, block.y, shares, n_classes))
     # Rounded, so that variables which say the same are ranked by their order and not by rounding.
-    explained = np.nan_to_num(explained, posinf=0).round(10)
+    explained = np.nan_to_num(explained, posinf=0).clip(0, 1).round(10)
     floored = explained + _FLOOR_SHARE * explained.max(initial=0) + _FLOOR_ROWS / len(block)
     return np.asarray(floored / floored.max(initial=0))
 

@@ -59,9 +59,9 @@ class Summary:
         places, old = recoding.places.tolist(), self.basis
         low, high = ranges.copy()
         low[places], high[places] = old.low, old.high
-        factor = np.zeros((len(self.factor), len(terms) + 1))
+        factor = np.zeros((max(len(self.factor), min(self.n_rows, len(terms) + 1)), len(terms) + 1))
         moved = [terms.index[tuple(sorted(places[j] for j in term))] for term in old.terms.monomials]
-        factor[:, [*moved, -1]] = self.factor
+        factor[: len(self.factor), [*moved, -1]] = self.factor
         # The new fills must lie in the range first.
         wider = Basis(np.minimum(low, ranges[0]), np.maximum(high, ranges[1]), terms)
         (change,) = wider.in_terms_of(Basis(low, high, terms))
