@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from parafit.server.plots.classes import Classes, Points, layer
+from parafit.server.plots.classes import PROBABILITY, Classes, Points, layer
 from parafit.server.plots.scales import Floats, Scale, Variable, extent
 from parafit.server.plots.sheet import Sheet
 from parafit.server.plots.styles import INK, dots
@@ -20,7 +20,6 @@ _MOST_HISTOGRAMS = 3
 _FEWEST_ROWS_A_HISTOGRAM = 50
 _N_BINS = 36
 _MOST_STATED = 4  # thresholds
-_PROBABILITY = (-0.03, 1.03)
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class LinePlot:
         if self.densities is not None:
             self._draw_densities(sheet, panels[0], x, self.densities)
         if self.posteriors is not None:
-            sheet.scale(panels[-1], x, Scale("Posterior", "number", _PROBABILITY))
+            sheet.scale(panels[-1], x, Scale("Posterior", "number", PROBABILITY))
             for k, _, style in self.classes:
                 look = {"color": style.color, "ls": style.dash, "zorder": layer(style, 3)}
                 panels[-1].plot(x(self.x), self.posteriors[k], **look)
@@ -88,7 +87,7 @@ class LinePlot:
 
     def _draw_rows(self, sheet: Sheet, panel: Axes, x: Scale) -> None:
         points = self.points
-        sheet.scale(panel, x, Scale(f"P({self.classes.labels[-1]} | row)", "number", _PROBABILITY))
+        sheet.scale(panel, x, Scale(f"P({self.classes.labels[-1]} | row)", "number", PROBABILITY))
         for k, _, style in self.classes:
             own, look = points.classes == k, dots(len(points.classes), style.color, style.marker)
             panel.plot(x(points.x[0, own]), points.posteriors[own], zorder=layer(style, 3), **look)

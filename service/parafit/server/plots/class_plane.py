@@ -29,8 +29,9 @@ class PlanePlot:
     # (S, y, x) each class's log odds against its best rival. None in a projection, which has no regions.
     margins: Floats | None
     centres: Floats  # (2, K), beginning with the S classes that have a style
-    ellipses: Floats  # (S, 2, points)
+    ellipses: Floats  # (S, 2, points), or none, like the centres
     points: Points
+    rings: bool = False  # round the mistakes, where no regions show them
 
     def draw(self, sheet: Sheet) -> None:
         sheet.head(self.title, *self.caption)
@@ -53,8 +54,8 @@ class PlanePlot:
                 panel.plot(*centre, style.marker, color=style.color, ms=10, mec=PAPER, mew=1.3, zorder=5)
             else:
                 panel.plot(x(self.centres[0, k:]), y(self.centres[1, k:]), "+", color=MUTED, ms=4, mew=0.6)
-        # Where regions are drawn they show the mistakes. Among many, rings would hide the rest.
-        if self.margins is None and 0 < np.count_nonzero(points.wrong) <= _MOST_RINGS:
+        # Among many, rings would hide the rest.
+        if self.rings and 0 < np.count_nonzero(points.wrong) <= _MOST_RINGS:
             at = points.x[:, points.wrong]
             rings = panel.plot(x(at[0]), y(at[1]), "o", ms=8, mfc="none", mec=INK, mew=0.7, zorder=3)
             sheet.side_key("Misclassified", *rings)

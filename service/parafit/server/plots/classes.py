@@ -11,6 +11,7 @@ from parafit.server.plots.scales import Floats, Ints
 from parafit.server.plots.styles import OTHERS, STYLES, Style
 
 MOST_CLASSES = len(STYLES)
+PROBABILITY = (-0.03, 1.03)  # the limits of an axis
 
 
 @dataclass(frozen=True)

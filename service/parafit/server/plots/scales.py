@@ -25,7 +25,8 @@ _NARROW = 1e-4  # a range this small beside its values is shown as distances fro
 @dataclass(frozen=True)
 class Variable:
     name: str
-    type: str = "number"  # or date (days since 1970), boolean or count
+    type: str = "number"  # or date (days since 1970), boolean, count or category
+    levels: tuple[str, ...] = ()  # of a category, which lie at 0, 1, ...
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Scale:
     offset: float = 0.0
     exponent: int = 0
     log: bool = False
+    levels: tuple[str, ...] = ()
 
     @staticmethod
     def of(
@@ -45,6 +47,8 @@ class Scale:
     ) -> Scale:
         """Shows every finite value. It is a log scale if the greatest is `log_from` times the least."""
         name, kind = (variable, "number") if isinstance(variable, str) else (variable.name, variable.type)
+        if not isinstance(variable, str) and variable.levels:
+            return Scale(name, kind, (-0.5, len(variable.levels) - 0.5), levels=variable.levels)
         low, high = extent(*values)
         if 0 < low < high / log_from:
             return Scale(name, kind, _padded(math.log10(low), math.log10(high), pad), log=True)

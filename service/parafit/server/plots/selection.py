@@ -11,7 +11,7 @@ import numpy as np
 from parafit.server.plots.losses import loss_scale, metric_name, name_rows, ring, rows_height, spread, trace
 from parafit.server.plots.scales import Floats, Ints, Scale, Variable
 from parafit.server.plots.sheet import Sheet
-from parafit.server.plots.styles import BLUE, FAINT, GREEN, ORANGE, dots
+from parafit.server.plots.styles import BLUE, FAINT, GREEN, MUTED, ORANGE, dots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,12 +36,19 @@ class SelectionPlot:
     chosen: int
     criterion: tuple[str, Floats] | None  # what chose, if the scores did not
     n_candidates: int  # compared, whether they are here or not
+    members: Sequence[int]  # of an average
+    estimate: Floats | None  # the stored model's loss on new rows, and its standard error
+    no_skill: float | None
 
     def draw(self, sheet: Sheet) -> None:
-        n_shown = len(self.names)
+        n_shown, chosen = len(self.names), self.names[self.chosen]
+        if len(self.members) > 1:
+            chosen = f"an average of {len(self.members)}, led by {chosen}"
         sheet.head(
             "Error against complexity",
-            f"Chosen{f' by {self.criterion[0]}' if self.criterion else ''}: {self.names[self.chosen]}.",
+            f"Chosen{f' by {self.criterion[0]}' if self.criterion else ''}: {chosen}.",
+            "" if self.estimate is None else f"Expect {self.estimate[0]:.3g} on new rows.",
+            "" if self.no_skill is None else f"No skill scores {self.no_skill:.3g}.",
             "Bars reach one standard error each way." * bool(np.isfinite(self.errors).any()),
             f"Candidates shown: {n_shown:,} of {self.n_candidates:,}." * (n_shown < self.n_candidates),
         )
@@ -63,10 +70,16 @@ class SelectionPlot:
         at = x(self.complexity)
         line = self._frontier(at, self.scores)
         framed = [*line, self.chosen]
-        y = loss_scale(
-            metric_name(self.metric), self.scores[framed], self.train_scores[line], self.errors[framed]
-        )
+        marks = np.array([self.no_skill, None if self.estimate is None else self.estimate[0]], float)
+        steady = np.append(self.train_scores[line], marks)
+        y = loss_scale(metric_name(self.metric), self.scores[framed], steady, self.errors[framed])
         sheet.scale(panel, x, y)
+        if self.estimate is not None:
+            low, high = spread(y, self.estimate[0], np.nan_to_num(self.estimate[1]))
+            band = panel.axhspan(float(low), float(high), color=GREEN.color, alpha=0.15, lw=0)
+            sheet.side_key("Estimate", band, panel.axhline(float(y(marks[1])), color=GREEN.color, lw=1.3))
+        if self.no_skill is not None:
+            sheet.side_key("No skill", panel.axhline(float(y(marks[0])), color=MUTED, ls=":", lw=1.3))
         sheet.key("Validation", trace(sheet, panel, at[line], y, self.scores[line], BLUE, zorder=4))
         sheet.key("Training", trace(sheet, panel, at[line], y, self.train_scores[line], ORANGE, ms=4.5))
         panel.vlines(
@@ -83,7 +96,8 @@ class SelectionPlot:
         self._draw_rest(sheet, panel, at, y(values), line)
 
     def _draw_rest(self, sheet: Sheet, panel: Axes, x: Floats, y: Floats, line: Ints) -> None:
-        sheet.key("Chosen", ring(panel, x[self.chosen], y[self.chosen]))
+        for chosen in self.members or [self.chosen]:
+            sheet.key("Chosen", ring(panel, x[chosen], y[chosen]))
         if rest := np.setdiff1d(np.arange(len(x)), line).tolist():
             look = dots(len(rest), FAINT)
             look.update(rasterized=len(rest) > _MOST_VECTOR_DOTS, zorder=1)
@@ -95,10 +109,11 @@ class SelectionPlot:
             label = f"{metric_name(self.metric)} in validation"
             x = Scale.of(label, scores, np.maximum(scores - errors, scores / 2), scores + errors, log_from=30)
         sheet.name(panel, "The leading candidates")
-        name_rows(sheet, panel, [self.names[c] for c in named], x)
+        name_rows(sheet, panel, _differences([self.names[c] for c in named]), x)
         panel.hlines(rows, *spread(x, scores, errors), color=BLUE.color, lw=1.6)
         panel.plot(x(scores), rows, "o", color=BLUE.color)
-        ring(panel, float(x(self.scores[self.chosen])), named.index(self.chosen))
+        for chosen in sorted({self.chosen, *self.members}.intersection(named)):
+            ring(panel, float(x(self.scores[chosen])), named.index(chosen))
 
     def _leading(self) -> list[int]:
         """Best first, and always with the chosen one."""
@@ -113,3 +128,10 @@ class SelectionPlot:
             bands = np.digitize(x, np.linspace(levels[0], levels[-1], _N_BANDS + 1)[1:-1])
         ranked = np.lexsort((values, bands))
         return ranked[np.unique(bands[ranked], return_index=True)[1]]
+
+
+def _differences(names: Sequence[str]) -> list[str]:
+    """Without the options that all have. The caption gives those, and a long name would lose its middle."""
+    parts = [name.split(", ") for name in names]
+    shared = set(parts[0]).intersection(*parts)
+    return [", ".join([first, *(part for part in rest if part not in shared)]) for first, *rest in parts]

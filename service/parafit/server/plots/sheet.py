@@ -27,6 +27,7 @@ _TITLE, _LABEL, _SMALL = 14, 11, 10
 _LINE = 14
 _AXIS_LABELS = 58  # what ticks and a label take from a panel's width or height
 _LEGEND_SYMBOL = 40
+_SLANTED = 62  # the longest name of a level that does not fit upright
 _MOST_FULL_KEYS = 7  # a longer legend has two columns at least
 _PNG_DPI = 200
 
@@ -84,7 +85,10 @@ class Sheet:
     def scale(self, panel: Axes, x: Scale, y: Scale | None = None) -> None:
         width, height = self._sizes[panel]
         panel.set(xlim=x.limits, xlabel=self._label(x, width))
-        x.mark(panel.xaxis, max(int(width / 55), 3))
+        if x.levels:
+            self._mark_levels(panel, x.levels, width / len(x.levels))
+        else:
+            x.mark(panel.xaxis, max(int(width / 55), 3))
         if y is not None:
             panel.set(ylim=y.limits, ylabel=self._label(y, height + 20))
             y.mark(panel.yaxis, min(max(int(height / 30), 3), 6))
@@ -143,6 +147,13 @@ class Sheet:
         metadata = {"Title": self._title, "Description": self._caption, "Date": None, "Creator": None}
         figure.savefig(picture, format=self._format, dpi=_PNG_DPI, metadata=metadata)
         return picture.getvalue()
+
+    def _mark_levels(self, panel: Axes, levels: Sequence[str], room: float) -> None:
+        names = [self.fit(level, max(room - 6, _SLANTED)) for level in levels]
+        panel.set_xticks(range(len(names)), names)
+        if any(lettering.width_of(name, _SMALL) > room - 6 for name in names):
+            for label in panel.get_xticklabels():
+                label.set(rotation=45, ha="right", rotation_mode="anchor")
 
     def _label(self, scale: Scale, room: float) -> str:
         """The unit is never cut, as the ticks mean nothing without it."""

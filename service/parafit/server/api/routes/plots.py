@@ -6,13 +6,15 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, Query, Response
 from typing_extensions import TypeAliasType
 
+from parafit.notes import count
+from parafit.schemas.predictions import EvaluateRequest
 from parafit.server.api.dependencies import CurrentContext
 from parafit.server.api.json_route import JsonRoute
 from parafit.server.api.routes.jobs import JobId
 from parafit.server.api.routes.models import ModelReference
 from parafit.server.api.routes.selections import SelectionId
-from parafit.server.operations import selection, studies
-from parafit.server.operations.plots import model_plot, reports
+from parafit.server.operations import predictions, selection, studies
+from parafit.server.operations.plots import model_plot, performance
 from parafit.server.operations.result_plots import job_plot, result_plot
 from parafit.server.plots.sheet import Plot, render
 from parafit.server.schemas.studies import (
@@ -34,6 +36,8 @@ router = APIRouter(tags=["Plots"], route_class=JsonRoute, default_response_class
 
 PlotFormat = TypeAliasType("PlotFormat", Literal["svg", "png"])
 PlotTheme = TypeAliasType("PlotTheme", Literal["light", "dark"])
+EvaluationView = TypeAliasType("EvaluationView", performance.PerformanceView)
+SelectionView = TypeAliasType("SelectionView", performance.SelectionView)
 
 
 async def _picture(
@@ -57,10 +61,28 @@ def plot_model(context: CurrentContext, model: ModelReference, picture: Picture)
     return picture(model_plot(context, model))
 
 
+@router.post("/models/{model}/evaluate/plot")
+def plot_evaluation(
+    context: CurrentContext,
+    model: ModelReference,
+    body: EvaluateRequest,
+    picture: Picture,
+    view: Annotated[EvaluationView, Query(description="What to draw.")] = "roc",
+) -> Response:
+    """Score a classifier as `POST /models/{model}/evaluate` does, and draw its ROC curve or calibration."""
+    found = predictions.evaluate(context, model, body)
+    return picture(performance.performance_plot(found, view, f"Scored on {count(found.n_rows, 'row')}."))
+
+
 @router.get("/model-selection/{id}/plot")
-def plot_selection(context: CurrentContext, id: SelectionId, picture: Picture) -> Response:
-    """Draw the candidates' training and validation error against their complexity, and mark the choice."""
-    return picture(reports.selection_plot(selection.read(context, id)))
+def plot_selection(
+    context: CurrentContext,
+    id: SelectionId,
+    picture: Picture,
+    view: Annotated[SelectionView, Query(description="What to draw.")] = "candidates",
+) -> Response:
+    """Draw the candidates' errors against their complexity, or the winner's ROC curve, calibration or features."""
+    return picture(performance.selection_view(selection.read(context, id), view))
 
 
 @router.post("/bias-variance/plot")

@@ -1,66 +1,61 @@
-"""A polynomial's answers along each feature, and its residuals."""
+"""A regression's answers along each feature, and its residuals."""
 
 import numpy as np
 
+from parafit.core.bands import Bands
 from parafit.core.types import Floats
-from parafit.modelling.families.polynomial import Polynomial
+from parafit.modelling.families.base import Fitted
 from parafit.schemas.predictions import PredictOptions
-from parafit.server.operations.plots.subject import Subject
-from parafit.server.operations.studies.specs import model_name
+from parafit.server.operations.plots.slices import Slices
+from parafit.server.operations.plots.subject import Subject, member_specs, name_of
 from parafit.server.plots.regression import Curve, RegressionPlot
 from parafit.server.plots.scales import Variable
 
-_MOST_CURVES = 4
-_N_PLACES = 300
+_LEVEL = PredictOptions().level
 
 
 @np.errstate(all="ignore")
-def regression_plot(subject: Subject, fitted: Polynomial) -> RegressionPlot:
-    model, options = fitted.model, PredictOptions(mean_interval=True)
-    score, basis, centre = fitted.scorer(options), model.summary.basis, model.profile.means
+def regression_plot(subject: Subject, fitted: Fitted) -> RegressionPlot:
+    model, profile, sample = fitted.model, fitted.profile, subject.sample
+    assert profile is not None
+    slices = Slices(subject, fitted, model.predict)
     # Only a row that had no weight can lie outside the training range.
-    inside = (subject.sample.x >= basis.low) & (subject.sample.x <= basis.high)
-    sample = subject.sample.take(np.flatnonzero(inside.all(axis=1)))
-    predictions = model.predict(sample.x)
-    residuals = sample.y - predictions
-    varying = np.flatnonzero(basis.low < basis.high).tolist() or [0]
+    sample = sample.take(np.flatnonzero(~((sample.x < profile.low) | (sample.x > profile.high)).any(axis=1)))
+    own = model.bands(sample.x, _LEVEL)
+    residuals = sample.y - own.predictions
+    uneven = any(spec.noise == "varying" or spec.target_transform for spec in member_specs(fitted))
 
-    def along(j: int, values: Floats) -> Floats:
-        x = np.tile(centre, (len(values), 1))
-        x[:, j] = values
-        return x
+    def reach(bands: Bands) -> Floats:
+        """Of the prediction interval, on each residual's side."""
+        return np.where(residuals > 0, bands.upper, bands.lower) - bands.predictions
 
-    def effect(j: int) -> float:
-        return float(np.ptp(model.predict(along(j, np.linspace(basis.low[j], basis.high[j], 9)))))
+    def heights(j: int) -> Floats:
+        if len(slices.varying) == 1:
+            return np.asarray(sample.y)
+        held = model.bands(slices.rows(j, sample.x[:, j]), _LEVEL)
+        stretch = np.nan_to_num(reach(held) / reach(own), nan=1, posinf=1, neginf=1) if uneven else 1
+        return np.asarray(held.predictions + residuals * stretch)
 
     def curve(j: int) -> Curve:
-        x = np.linspace(basis.low[j], basis.high[j], _N_PLACES)
-        found = score(along(j, x), None).outputs
-        heights = sample.y if len(varying) == 1 else model.predict(along(j, sample.x[:, j])) + residuals
+        values, gap = slices.values(j), slices.gap(j)
+        found = model.bands(slices.rows(j, values), _LEVEL)
         return Curve(
-            subject.features[j],
-            x,
-            found["predictions"],
-            np.array([found["lower"], found["upper"]]),
-            np.array([found["mean_lower"], found["mean_upper"]]),
-            np.array([sample.x[:, j], heights]),
+            slices.axis(j),
+            slices.places(j, values),
+            found.predictions,
+            np.array([found.lower, found.upper]),
+            np.array([found.mean_lower, found.mean_upper]),
+            np.array([slices.places(j, sample.x[:, j]), heights(j)]),
+            None if gap is None else float(model.predict(gap)[0]),
         )
 
-    shown = sorted(varying, key=effect, reverse=True)[:_MOST_CURVES]
-    caption = [f"Polynomial of {model_name(fitted.spec)}."]
-    against, places = subject.features[shown[0]], sample.x[:, shown[0]]
-    if len(varying) > 1:
-        against, places = Variable(f"Predicted {subject.target}"), predictions
-        caption += [
-            f"These {len(shown)} of {len(varying):,} features move it most." * (len(shown) < len(varying)),
-            "Along each feature, the others are held at their means.",
-            "A row is drawn at the curve plus its residual." * bool(len(sample)),
-        ]
+    curves = [curve(j) for j in slices.leading]
+    caption = [f"Model: {name_of(fitted)}.", *slices.remarks(len(curves))]
+    if len(slices.varying) > 1 and len(sample):
+        caption.append(f"A row is drawn at the curve plus its residual{', scaled to the band' * uneven}.")
+    against, places = Variable(f"Predicted {subject.target}"), own.predictions
+    if len(slices.varying) == 1 and not curves[0].feature.levels and curves[0].missing is None:
+        against, places = curves[0].feature, curves[0].points[0]
     return RegressionPlot(
-        subject.target,
-        [*caption, subject.remark],
-        options.level,
-        [curve(j) for j in shown],
-        against,
-        np.array([places, residuals]),
+        subject.target, [*caption, subject.remark], _LEVEL, curves, against, np.array([places, residuals])
     )

@@ -26,39 +26,45 @@ from parafit.server.schemas.studies import (
 )
 
 _CRITERIA = {"aicc": "AICc", "evidence": "−log evidence"}
+_WITH_ORDER = {"order", "ridge", "extrapolation"}
 
 
 def selection_plot(report: Selection) -> SelectionPlot:
-    places = [at for at, candidate in enumerate(report.candidates) if candidate.infeasible is None]
+    members = [member.candidate for member in report.members or ()]
+    places = [at for at, found in enumerate(report.candidates) if found.infeasible is None]
     candidates = [report.candidates[at] for at in places]
     specs = [candidate.spec for candidate in candidates]
-    # Ridge values at a single order differ in their effective parameters only.
-    if specs[0].kind == "polynomial" and (len(specs) == 1 or np.ptp(_column(specs, "order"))):
-        axis, complexity = Variable("Polynomial order", "count"), _column(specs, "order")
+    # Ridge values at a single order differ in their effective parameters only, as other options may.
+    alike = len({spec.model_dump_json(exclude=_WITH_ORDER) for spec in specs}) == 1
+    if specs[0].kind == "polynomial" and alike and (len(specs) == 1 or np.ptp(column(specs, "order"))):
+        axis, complexity = Variable("Polynomial order", "count"), column(specs, "order")
     else:
-        axis, complexity = Variable("Effective parameters"), _column(candidates, "effective_parameters")
+        axis, complexity = Variable("Effective parameters"), column(candidates, "effective_parameters")
     criterion = None
     if report.criterion != "cv":
-        values = _column((candidate.criteria for candidate in candidates), report.criterion)
+        values = column((candidate.criteria for candidate in candidates), report.criterion)
         criterion = _CRITERIA.get(report.criterion, report.criterion.upper()), values
     return SelectionPlot(
         [model_name(spec) for spec in specs],
         axis,
         complexity,
         report.metric,
-        _column(candidates, "score"),
-        _column(candidates, "standard_error"),
-        _column(candidates, "train_score"),
+        column(candidates, "score"),
+        column(candidates, "standard_error"),
+        column(candidates, "train_score"),
         places.index(report.chosen),
         criterion,
         report.n_candidates,
+        [places.index(member) for member in members],
+        None if report.estimate is None else np.array([report.estimate.score, report.estimate.standard_error], float),
+        report.no_skill,
     )
 
 
 def bias_variance_plot(study: BiasVariance, context: Context, data: Data | None) -> BiasVariancePlot:
     places = [at for at, row in enumerate(study.rows) if row.infeasible is None]
     rows = [study.rows[at] for at in places]
-    orders, simulated = _column(rows, "order"), rows[0].noise is not None
+    orders, simulated = column(rows, "order"), rows[0].noise is not None
     bias = "Bias²" if simulated else "Bias and noise" if study.metric == "error_rate" else "Bias² + noise"
     fields = {"Error": "error", bias: "bias_squared", "Variance": "variance"}
     fits = None
@@ -78,7 +84,7 @@ def bias_variance_plot(study: BiasVariance, context: Context, data: Data | None)
         orders if len(others) == 1 and len(set(orders[orders >= 0])) > 1 else None,
         study.metric,
         {
-            name: _column(rows, field)
+            name: column(rows, field)
             for name, field in (fields | ({"Noise": "noise"} if simulated else {})).items()
         },
         places.index(study.best),
@@ -90,13 +96,13 @@ def bias_variance_plot(study: BiasVariance, context: Context, data: Data | None)
 
 def learning_plot(study: LearningCurve) -> LearningPlot:
     fields = ("n_rows", "validation_score", "standard_error", "train_score")
-    tables = (np.array([_column(curve.points, field) for curve in study.curves]) for field in fields)
+    tables = (np.array([column(curve.points, field) for curve in study.curves]) for field in fields)
     return LearningPlot([curve.name for curve in study.curves], study.metric, *tables)
 
 
 def normality_plot(study: Normality, context: Context, data: Data | None) -> NormalityPlot:
     tests = {(test.label, test.feature): test for test in study.tests if test.name == "shapiro_wilk"}
-    p_values = _column((tests[found.label, found.feature] for found in study.distributions), "p_value")
+    p_values = column((tests[found.label, found.feature] for found in study.distributions), "p_value")
     shown = [study.distributions[at] for at in np.argsort(p_values, kind="stable")[:MOST_SHAPES]]
     features = _variables(context, data, [found.feature for found in shown])
     shapes = [
@@ -122,13 +128,13 @@ def estimator_plot(study: EstimatorStudy) -> EstimatorPlot:
     def tables(fields: Sequence[str]) -> dict[str, Floats]:
         return {
             name: np.array(
-                [_column((row for row in rows if row.estimator == name), field) for field in fields]
+                [column((row for row in rows if row.estimator == name), field) for field in fields]
             )
             for name in {row.estimator for row in rows}
         }
 
     return EstimatorPlot(
-        np.unique(_column(rows, "n_rows")),
+        np.unique(column(rows, "n_rows")),
         tables(["bias", "variance", "mse"]),
         tables(["exact_bias", "exact_variance", "exact_mse"]),
         study.trials,
@@ -144,6 +150,6 @@ def _variables(context: Context, data: Data | None, names: Sequence[str]) -> lis
     return [Variable(name, types.get(name, "number")) for name in names]
 
 
-def _column(items: Iterable[object], field: str) -> Floats:
+def column(items: Iterable[object], field: str) -> Floats:
     """With NaN for null."""
     return np.array([getattr(item, field) for item in items], float)

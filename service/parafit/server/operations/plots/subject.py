@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from parafit.core.studies.sampling import stratified_sample
 from parafit.core.rows import Block
 from parafit.errors import InvalidInputError, NotFoundError
+from parafit.modelling.families.base import Fitted
 from parafit.modelling.inputs import training_like
+from parafit.notes import count
 from parafit.schemas.data import Data
 from parafit.server.operations.context import Context
 from parafit.server.operations.datasets import workspace_of
 from parafit.server.operations.stored_models import StoredModel
+from parafit.server.operations.studies.specs import model_name
 from parafit.server.plots.scales import Variable
 
 _MOST_POINTS = 2000
@@ -34,7 +38,8 @@ def subject_of(context: Context, stored: StoredModel) -> Subject:
     if dataset_id is None:
         return bare if stored.fitted.n_rows else replace(bare, remark="")
     try:
-        rows = training_like(workspace_of(context), Data(dataset=dataset_id), stored.saved).rows
+        data, fills = Data(dataset=dataset_id), stored.fitted.spec.missing == "fill"
+        rows = training_like(workspace_of(context), data, stored.saved, keeps_gaps=fills).rows
         sample = stratified_sample(rows, _MOST_POINTS, seed=0)
     except (NotFoundError, InvalidInputError):
         return replace(bare, remark="The data set is gone or unreadable, so its rows are not drawn.")
@@ -45,3 +50,14 @@ def subject_of(context: Context, stored: StoredModel) -> Subject:
         sample = replace(sample, y=np.array([place.get(label, -1) for label in rows.classes])[sample.y])
         sample = sample.take(sample.y >= 0)
     return Subject(features, stored.saved.target, sample, remark)
+
+
+def member_specs(fitted: Fitted) -> list[Any]:
+    """Those of an average, or else the model's own."""
+    return [member.spec for member in fitted.spec.members] if fitted.kind == "average" else [fitted.spec]
+
+
+def name_of(fitted: Fitted) -> str:
+    if fitted.kind == "average":
+        return f"an average of {count(len(fitted.spec.members), 'member')}"
+    return "polynomial of " * (not fitted.classes) + model_name(fitted.spec)
