@@ -3,12 +3,13 @@ import datetime
 import io
 import json
 
+import numpy as np
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.api.calls import refusal
+from tests.api.calls import note_codes, polynomial, predict, refusal
 from tests.api.files import (
     HEADER,
     ROWS,
@@ -183,3 +184,116 @@ def test_a_kept_integer_of_any_length_keeps_its_digits(client, model):
     keys = [2**64 + 1, -(2**63) - 1]
     reply = ask(client, model, as_lines([["a", "b", "key"], *([1.5, 2.5, key] for key in keys)]), keep="key")
     assert [row["key"] for row in FORMATS["jsonl"][1](reply.content)] == keys
+
+
+def in_format(name, rows):
+    table = pa.Table.from_pylist(as_records(rows))
+    return {
+        "csv": lambda: as_csv(rows),
+        "tsv": lambda: as_csv(rows, "\t"),
+        "xlsx": lambda: as_workbook(rows),
+        "parquet": lambda: as_parquet(table),
+        "arrow": lambda: as_arrow(
+            pa.table([c.dictionary_encode() for c in table.columns], table.column_names)
+        ),
+        "arrow stream": lambda: as_arrow(table, pa.ipc.new_stream),
+        "json": lambda: json.dumps(as_records(rows)),
+        "jsonl": lambda: as_lines(rows),
+    }[name]()
+
+
+def answers(client, model, content, read=from_csv, **form):
+    reply = send(client, content, f"/models/{model['id']}/predict-file", **form)
+    assert reply.status_code == 200, reply.text
+    return read(reply.content)
+
+
+def column(rows, name="prediction"):
+    return [float(str(row[name]).replace(",", ".")) for row in rows]
+
+
+LEVELS = [["town", "code", "dose", "member", "y"]] + [
+    [
+        ["Rio", "São Paulo", "NA"][i % 3],
+        [7, 12345678901][i % 2],
+        [0.5, 2.5, 1000][i // 3 % 3],
+        i % 5 < 2,
+        i**0.5,
+    ]
+    for i in range(40)
+]
+
+
+@pytest.fixture(scope="module")
+def levelled(client):
+    data = {"records": as_records(LEVELS), "target": "y", "categorical": ["code", "dose", "member"]}
+    model = polynomial(client, data, 1)
+    expected = predict(client, model, {"records": as_records(LEVELS)}, include=["contributions"])
+    assert not note_codes(expected)
+    return model, expected
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_levels_match_and_contributions_are_given_in_every_format(client, levelled, name):
+    model, expected = levelled
+    options = '{"include": ["contributions"]}'
+    rows = answers(client, model, in_format(name, LEVELS), FORMATS[name][1], options=options)
+    np.testing.assert_allclose(column(rows), expected["predictions"])
+    shares = np.transpose([column(rows, f"contribution_{feature}") for feature in LEVELS[0][:-1]])
+    np.testing.assert_allclose(shares, expected["contributions"], atol=1e-12)
+    np.testing.assert_allclose(shares.sum(axis=1) + column(rows, "base"), expected["predictions"])
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("rio;7.0;2,5;TRUE", ["Rio", 7, 2.5, True]),
+        ("Sa\u0303o\u00a0 Paulo;1.2345678901E+10;1,000;False", ["São Paulo", 12345678901, 1000, False]),
+        ("NA;12 345 678 901;50%;true", ["NA", 12345678901, 0.5, True]),
+        ("Lima;8;ten;true", ["Quito", 9, 3, True]),
+    ],
+)
+def test_a_level_matches_however_its_value_is_written(client, levelled, written, meant):
+    rows = answers(
+        client, levelled[0], f"town;code;dose;member\n{written}\n", lambda text: from_csv(text, ";")
+    )
+    assert column(rows) == pytest.approx(predict(client, levelled[0], [meant])["predictions"])
+
+
+def test_a_word_that_could_be_two_levels_is_neither(client):
+    data = {"x": [[1], [1], [1000], [1000]], "y": [1, 1.5, 5, 5.5], "categorical": ["x"]}
+    rows = answers(client, polynomial(client, data, 1), 'x,id\n"1,000",a\n1000,b\n')
+    assert column(rows) == pytest.approx([3.25, 5.25])
+
+
+def test_a_column_of_weights_sets_the_intervals(client):
+    x, weights = np.arange(12.0), 1 / np.arange(1, 13)
+    model = polynomial(client, {"x": x, "y": 2 * x + np.sin(x), "weights": weights}, 1)
+    rows = answers(client, model, "x,w\n5,1\n5,0.0001\n5,\n", weight_column="w")
+    expected = predict(client, model, {"x": [5, 5, 5], "weights": [1, 1e-4, weights.mean()]})
+    assert column(rows, "lower") == pytest.approx(expected["lower"])
+    assert column(rows, "upper") == pytest.approx(expected["upper"])
+    assert len(set(expected["upper"])) == 3
+    path = f"/models/{model['id']}/predict-file"
+    for content, words in {"x,v\n5,1": "no column 'w'", "x,w\n5,-1": "negative", "x,w\n5,a": "'a'"}.items():
+        assert words in refusal(send(client, content, path, weight_column="w"))
+
+
+@pytest.mark.parametrize("odd", ["São\u00a0Paulo", "São  Paulo"])
+@pytest.mark.parametrize("n_odd", [1, 6, 12])
+def test_a_label_with_an_odd_space_is_the_same_class(client, odd, n_odd):
+    labels = [odd] * n_odd + ["São Paulo"] * (12 - n_odd) + ["Rio"] * 4
+    dataset = upload(client, as_csv([["a", "label"], *([i**0.5, label] for i, label in enumerate(labels))]))
+    assert fit(client, dataset)["parameters"]["classes"] == ["Rio", "São Paulo"]
+
+
+def test_a_column_of_numbers_and_text_that_nobody_named_stops_nothing(client):
+    content = "fare,ticket,lived\n7.2,A/5 9,no\n70.5,1759,yes\n7.9,3101,no\n53.5,1138,yes\n8.1,3734,no\n61,PC 1,yes\n"
+    reply = client.post(
+        "/model-selection", json={"data": {"dataset": upload(client, content)["id"], "target": "lived"}}
+    )
+    assert reply.status_code == 200, reply.text
+    model = reply.json()["model"]
+    assert model["features"] == ["fare"]
+    assert "'ticket'" in " ".join(note["message"] for note in reply.json()["notes"] + model["notes"])
+    assert [row["prediction"] for row in answers(client, model, content)] == ["no", "yes"] * 3

@@ -36,6 +36,29 @@ def test_a_selection_is_drawn_after_its_model_is_deleted(client):
     assert title_of(client.get(f"/model-selection/{report['id']}/plot")) == "Error against complexity"
 
 
+@pytest.mark.parametrize(("labels", "roc"), [("ab", "ROC curve"), ("abc", "Areas under the ROC curves")])
+def test_a_classifier_is_judged_in_pictures(client, labels, roc):
+    data = {"x": [at % len(labels) + at % 5 / 3 for at in range(60)], "y": list(labels * 30)[:60]}
+    report = select(client, data, search={"kind": "gaussian", "covariances": ["full"]})
+    for view, title in {"roc": roc, "calibration": "Calibration"}.items():
+        assert title_of(client.get(f"/model-selection/{report['id']}/plot?view={view}")) == title
+        path = f"/models/{report['model_id']}/evaluate/plot?view={view}"
+        assert title_of(client.post(path, json={"data": data})) == title
+    one_class = {"data": {"x": [1, 2], "y": ["a", "a"]}}
+    assert "two of" in refusal(client.post(f"/models/{report['model_id']}/evaluate/plot", json=one_class))
+
+
+def test_a_regression_has_importance_but_no_roc_curve(client):
+    data = {"x": [[at % 7, at % 5] for at in range(40)], "y": [at % 7 + at % 3 / 4 for at in range(40)]}
+    report = select(client, data)
+    path = f"/model-selection/{report['id']}/plot"
+    assert title_of(client.get(f"{path}?view=importance")) == "Importance of the features"
+    assert "for classifiers" in refusal(client.get(f"{path}?view=roc"))
+    assert "for classifiers" in refusal(
+        client.post(f"/models/{report['model_id']}/evaluate/plot", json={"data": data})
+    )
+
+
 @pytest.mark.parametrize("study", STUDIES)
 def test_a_study_is_drawn_from_its_own_body_and_refuses_alike(client, study):
     assert title_of(client.post(f"/{study}/plot", json=STUDIES[study]))

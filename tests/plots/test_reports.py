@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from parafit.server.operations.plots.performance import selection_view
 from parafit.server.plots.sheet import render
 from tests.plots.awkward import STUDIES
 from tests.plots.studio import blobs, changed, texts, wave
@@ -28,6 +29,34 @@ def test_a_criterion_that_chose_has_a_panel(studio):
     report, plot = studio.select(blobs(2), search=search, criterion="bic")
     assert plot.criterion[1].tolist() == [candidate.criteria.bic for candidate in report.candidates]
     assert {"BIC", "Effective parameters", *plot.names} <= set(texts(plot))
+
+
+def test_a_default_search_shows_its_estimate_no_skill_and_the_members_of_an_average(studio):
+    report, plot = studio.select(wave(3, 150), rule="average")
+    assert plot.axis.name == "Effective parameters"
+    assert plot.estimate.tolist() == [report.estimate.score, report.estimate.standard_error]
+    assert plot.no_skill == report.no_skill
+    assert plot.scores[plot.members].tolist() == [
+        report.candidates[m.candidate].score for m in report.members
+    ]
+    assert {"Estimate", "No skill"} <= set(texts(plot))
+
+
+def test_the_views_of_a_selection_draw_its_report(studio):
+    report, _ = studio.select(blobs(3, "ab", gap=0.6), search={"kind": "gaussian", "covariances": ["full"]})
+    roc, calibration, importance = (
+        selection_view(report, view) for view in ("roc", "calibration", "importance")
+    )
+    area = -np.trapezoid([1, *roc.recalls, 0], [1, *roc.false_positives, 0])
+    assert area == pytest.approx(report.estimate.metrics.auc, abs=0.02)
+    assert calibration.observed.tolist() == [found.observed for found in report.estimate.calibration]
+    assert calibration.n_rows.sum() == 80
+    assert list(zip(importance.names, importance.values, strict=True)) == [
+        (found.feature, found.importance) for found in report.importance
+    ]
+    assert "False positive rate" in texts(roc)
+    assert "Posterior of b" in texts(calibration)
+    assert "Rise in log loss" in texts(importance)
 
 
 def test_ten_thousand_candidates_with_exploding_losses_make_a_small_picture(studio):

@@ -27,6 +27,11 @@ def n_orders(n_features: int, additive: bool) -> int:
     return max(min(_MOST_ORDERS, _MOST_STEPS // n_features) // 2 * 2, 2)
 
 
+def n_steps(n_features: int, additive: bool) -> int:
+    """How many altered rows are scored for each row."""
+    return 1 + n_features * n_orders(n_features, additive)
+
+
 def contributions(
     value: Callable[[Floats, Ints], Floats], x: Floats, typical: Floats, additive: bool
 ) -> tuple[Floats, Floats]:

@@ -80,7 +80,7 @@ def batch_notes(model: SavedModel, source: Source) -> list[Note]:
 
 
 def _survey(model: SavedModel, source: Source, classifier: Classifier | None) -> _Seen:
-    weights, sizes = weights_of(source), source.table.part_sizes
+    weights, sizes = weights_of(source.table, source.weights), source.table.part_sizes
     starts, old, sent = np.cumsum([0, *sizes]), model.profile, model.rows_sent
     assert old is not None
     # Where the fit left out rows for their gaps, it knows only what complete rows are like.

@@ -15,6 +15,7 @@ from parafit.errors import InvalidInputError, quote
 from parafit.modelling.leaks import COPIES, row_keys
 from parafit.modelling.sources import Source
 from parafit.tables.arrays import find_columns, read_column, require_type, to_numbers
+from parafit.tables.table import Table
 
 # Within this range, sums and squares of weights neither overflow nor vanish.
 _WEIGHT_RANGE = (1e-100, 1e100)
@@ -63,7 +64,7 @@ class PartReader:
         x = self.source.read_features(part) if any(self.source.n_missing) else None
         complete, usable = self._usable(x, y, weights, groups)
         if weights is not None:
-            check_weights(self.source, part, weights)
+            check_weights(self.source.weights, sum(self.source.table.part_sizes[:part]), weights)
         labels = {}
         if self.label_type is not None:
             values, counts = (y if usable.all() else y.filter(usable)).value_counts().flatten()
@@ -128,26 +129,25 @@ class PartReader:
         return complete, complete & (weights > 0)
 
 
-def weights_of(source: Source) -> Floats | None:
+def weights_of(table: Table, name: str | None) -> Floats | None:
     """Of all rows, with NaN where one is missing."""
-    if source.weights is None:
+    if name is None:
         return None
-    (column,) = find_columns(source.table, [source.weights])
-    require_type(source.table, column, ["number"], "Weights are numbers.")
-    weights = read_column(source.table, source.weights)
-    check_weights(source, 0, weights)
+    (column,) = find_columns(table, [name])
+    require_type(table, column, ["number"], "Weights are numbers.")
+    weights = read_column(table, name)
+    check_weights(name, 0, weights)
     return weights
 
 
-def check_weights(source: Source, part: int, weights: Floats) -> None:
+def check_weights(name: str | None, n_before: int, weights: Floats) -> None:
     low, high = _WEIGHT_RANGE
     bad = (weights != 0) & ((weights < low) | (weights > high))
     if bad.any():
         at = int(bad.argmax())
-        row = sum(source.table.part_sizes[:part]) + at + 1
         raise InvalidInputError(
             "invalid_weight",
-            f"{quote(source.weights)}, row {row}: the weight {weights[at]:g} is negative or "
+            f"{quote(name)}, row {n_before + at + 1}: the weight {weights[at]:g} is negative or "
             f"extreme. Use 0, or a number from {low:g} to {high:g}.",
         )
 

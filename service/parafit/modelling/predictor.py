@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from parafit.core.contributions import n_orders
+from parafit.core.contributions import n_steps
 from parafit.core.cost import CELL
 from parafit.core.types import Floats
 from parafit.limits import Limits
 from parafit.modelling.families.base import UNSCORED, Scores
 from parafit.modelling.parts import weights_of
 from parafit.modelling.saved import SavedModel
-from parafit.modelling.sources import Source, matrix_of, source_like, split
+from parafit.modelling.sources import matrix_of, source_like, split
 from parafit.modelling.workspace import Workspace
 from parafit.notes import Note, count
 from parafit.parallel import in_parallel
@@ -66,7 +66,8 @@ class Predictor:
             )
             return self.score_whole(parts.__getitem__, [len(part) for part in parts], limits)
         source = source_like(workspace, data, model.features, model.conventions, reads_target=False)
-        return self.score_whole(source.read_features, source.table.part_sizes, limits, self._weights(source))
+        weights = self._weights(source.table, source.weights)
+        return self.score_whole(source.read_features, source.table.part_sizes, limits, weights)
 
     def score_whole(
         self,
@@ -90,10 +91,10 @@ class Predictor:
             unscored[rows] = False if part.unscored is None else part.unscored
         return Scores(outputs, unscored if self.n_unscored else None)
 
-    def score_table(self, table: Table, weights: Floats | None = None) -> Iterator[dict[str, pa.Array]]:
+    def score_table(self, table: Table, weight_column: str | None = None) -> Iterator[dict[str, pa.Array]]:
         """Output columns for runs of rows, each within one part, with null where a row is not scored."""
         match_features(table, self.model.features)
-        read = partial(read_matrix, table, self.model.features)
+        read, weights = partial(read_matrix, table, self.model.features), self._weights(table, weight_column)
         return map(self._columns, self._score_parts(read, table.part_sizes, weights))
 
     def _check(self, read: Callable[[int], Floats], n_rows: int, limits: Limits) -> None:
@@ -104,14 +105,18 @@ class Predictor:
             limits.check(
                 "reply_cells", n_rows * (n_outputs + self.model.label_cells), "Numbers in the reply", remedy
             )
+        self.check_work(n_rows, limits)
+
+    def check_work(self, n_rows: int, limits: Limits) -> None:
         if self._explains:
-            steps = n_rows * width * n_orders(width, fitted.additive)
+            fitted = self.model.fitted
+            steps = n_rows * n_steps(len(fitted.features), fitted.additive)
             limits.check_work(
                 steps * 3 * CELL * fitted.work_per_row, "these contributions", "Send fewer rows."
             )
 
-    def _weights(self, source: Source) -> Floats | None:
-        weights = weights_of(source)
+    def _weights(self, table: Table, name: str | None) -> Floats | None:
+        weights = weights_of(table, name)
         if weights is not None and self.model.fitted.classes:
             self._counts[_WEIGHTS_UNUSED] = len(weights)
         return weights

@@ -93,6 +93,8 @@ class PredictFileOptions(FileOptions):
 
     keep: ColumnNames = Field(default_factory=list)
     """Columns to copy into the answer, such as an id. `*` copies them all."""
+    weight_column: str | None = None
+    """For a regression: each row's weight, on the scale of the training rows'. It sets the row's interval."""
     options: str | None = None
     """The options of a prediction request, as JSON: `{"level": 0.9}`."""
 

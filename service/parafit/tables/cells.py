@@ -22,6 +22,7 @@ EXACT_INTEGERS = 2**53
 MISSING_TEXT = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?", "..", ":")
 _RUNS = [sign * length for sign in "-.*" for length in range(1, 13)]
 MISSING = frozenset({*map(str.lower, MISSING_TEXT), "none", "nat", "n.a.", "–", "—", "…", *_RUNS})
+SIGNS = "$€£¥₹%"  # that are written beside a number
 # An amount beyond what an instrument can measure, with its limit or without.
 BOUND = r"^(?:[<>]=?|[≤≥]) ?"
 NOT_DETECTED = r"^(?i:n\.?d\.?|bdl|bql|blq|not detected|trace|(?:< ?)?(?:l?lo[dq]|mdl)|< ?[dr]l)$"
@@ -303,8 +304,12 @@ def _text(cells: pa.Array, exact: bool) -> pa.Array:
         # Line ends differ between systems, and fixed-width exports pad with NUL.
         text = pc.utf8_rtrim(pc.replace_substring_regex(text, r"\r\n?", "\n"), "\0 ")
     text = pc.utf8_trim_whitespace(text)
-    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+    is_ascii = pc.all(pc.string_is_ascii(text), min_count=0).as_py()
+    if not is_ascii:
         # macOS writes an accent as a character of its own, which would make a second label.
         text = pc.utf8_normalize(text, "NFC")
+    if not exact and (not is_ascii or b"  " in bytes(text.buffers()[2] or b"")):
+        # Nobody can see a no-break space, and few see a doubled one.
+        text = pc.replace_substring_regex(text, r"\p{Zs}+", " ")
     missing = pc.equal(text, "") if exact else among(text, MISSING_TEXT)
     return pc.if_else(missing, _NO_TEXT, text) if missing.true_count else text

@@ -64,6 +64,10 @@ class Conventions:
             column[np.isin(column, code_values(self.marks(name)))] = np.nan
         return x
 
+    def mask_column(self, values: pa.Array, name: str) -> pa.Array:
+        """With null for each missing code."""
+        return without_codes(without_marks(values, self.marks(name)), self.marks(name))
+
     def mask_table(self, table: Table) -> Table:
         """The table with null for each missing code. Columns that have codes are read once, to count them."""
         if not self.missing_values:
@@ -91,8 +95,4 @@ class _Masked:
         return self.table.part_sizes
 
     def read(self, part: int, names: Sequence[str]) -> list[pa.Array]:
-        marks = map(self.conventions.marks, names)
-        return [
-            without_codes(without_marks(values, its), its)
-            for values, its in zip(self.table.read(part, names), marks, strict=True)
-        ]
+        return list(map(self.conventions.mask_column, self.table.read(part, names), names))

@@ -1,21 +1,30 @@
 """The levels of a category: finding them in a column, and matching cells to them."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from parafit.caching import cached_property
 from parafit.parallel import in_parallel
+from parafit.tables.cells import SIGNS, Reading, filled, parse, to_text
+from parafit.tables.dates import DateOrder
 from parafit.tables.table import Table
 
 UNSEEN = -1
 # A spelling that is this many times rarer than a like one is a slip for it.
 _SLIP_RATIO = 5
+_WRITTEN = (
+    [Reading("number", decimal=mark, unit=unit) for unit in ("", *SIGNS) for mark in ".,"],
+    [Reading("date", date_order=order) for order in get_args(DateOrder)],
+)
 
 
 class Matcher:
@@ -32,9 +41,26 @@ class Matcher:
     def codes(self, cells: pa.Array) -> NDArray[np.float64]:
         """NaN for a missing cell."""
         encoded = pc.dictionary_encode(cells)
-        words = as_text(encoded.dictionary).to_pylist()
-        table = np.array([*(self.code(word) if word.strip() else np.nan for word in words), np.nan], float)
+        words = to_text(encoded.dictionary)
+        found = (self.code(word) if word.strip() else np.nan for word in words.to_pylist())
+        table = np.array([*found, np.nan], float)
+        if len(unseen := np.flatnonzero(table == UNSEEN)) and self._readings:
+            table[unseen] = self._by_value(filled(words.take(unseen)))
         return np.asarray(table[encoded.indices.fill_null(-1).to_numpy()])
+
+    def _by_value(self, words: pa.Array) -> list[int]:
+        """As 2,5 is the level 2.5. A word that could be two levels, as 1,000 may, is neither."""
+        signs = {sign for sign in SIGNS if pc.match_substring(words, sign).true_count}
+        readings = [reading for reading in self._readings if reading.unit in {"", *signs}]
+        values = zip(*(to_text(parse(words, reading)).to_pylist() for reading in readings), strict=True)
+        found = ({self._exact[value] for value in each if value in self._exact} for each in values)
+        return [codes.pop() if len(codes) == 1 else UNSEEN for codes in found]
+
+    @cached_property
+    def _readings(self) -> Sequence[Reading]:
+        """Where the levels were numbers or dates, the ways that a file can write those."""
+        levels = pa.array(list(self._exact), pa.string())
+        return next((ways for ways in _WRITTEN if to_text(parse(levels, ways[0])).equals(levels)), ())
 
 
 @dataclass(frozen=True)
@@ -72,7 +98,7 @@ def count_values(table: Table, names: Iterable[str], most: int) -> dict[str, Cou
         return {
             name: None
             if len(words) > most
-            else dict(zip(as_text(words).to_pylist(), ns.to_pylist(), strict=True))
+            else dict(zip(to_text(words).to_pylist(), ns.to_pylist(), strict=True))
             for name, (words, ns) in zip(live, tallies, strict=True)
         }
 
@@ -85,20 +111,13 @@ def count_values(table: Table, names: Iterable[str], most: int) -> dict[str, Cou
     return {name: None if name in overflowed else counts[name] for name in wanted}
 
 
-def as_text(values: pa.Array) -> pa.Array:
-    """A whole number has no point, a boolean is true or false, and a date at midnight has no time."""
-    if pa.types.is_timestamp(values.type):
-        return pc.replace_substring_regex(values.cast(pa.string()), r"( 00:00:00)?\.0+$", "")
-    return values.cast(pa.string())
-
-
 def _spaced(word: str) -> str:
     return " ".join(word.split())
 
 
 def _loosely(word: str) -> str:
     """What is left without case, spacing and the way that a number was written."""
-    folded = _spaced(word).casefold()
+    folded = unicodedata.normalize("NFC", _spaced(word)).casefold()
     with suppress(ValueError):
         if abs(number := float(folded)) < 2**53 and "e" not in folded and "_" not in folded:
             return repr(number + 0.0)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from parafit.modelling.predictor import Predictor
+from parafit.modelling.saved import SavedModel
 from parafit.notes import Note
 from parafit.schemas.datasets import PredictFileOptions
 from parafit.schemas.predictions import PredictOptions
@@ -15,6 +16,8 @@ from parafit.server.operations.datasets import Upload, read_options
 from parafit.server.operations.stored_models import open_model
 from parafit.server.operations.usage import count_rows
 from parafit.tables.arrays import unknown_column, wanted_by
+from parafit.tables.cells import MISSING_TEXT
+from parafit.tables.conventions import Conventions
 from parafit.tables.files.formats import open_file
 from parafit.tables.files.ingest import type_columns
 from parafit.tables.files.source import Source, column_names
@@ -39,9 +42,11 @@ def predict_file(
 ) -> PredictedFile:
     """The features are stored first, since the last row can change how the first must be read."""
     stored = open_model(context, reference)
-    predictor, wanted = Predictor(stored.saved, options), wanted_by(stored.saved.features)
+    predictor, wanted = Predictor(stored.saved, options), dict(wanted_by(stored.saved.features))
+    if request.weight_column is not None:
+        wanted.setdefault(request.weight_column, "number")
     reading = replace(
-        read_options(request), wanted=wanted, keep=request.keep, remembered=stored.saved.conventions
+        read_options(request), wanted=wanted, keep=request.keep, remembered=_conventions(stored.saved)
     )
     source = open_file(upload.path, upload.filename, reading, context.limits)
     kept = _kept_places(source, request.keep)
@@ -49,11 +54,18 @@ def predict_file(
     typed = type_columns(source, reading, table.open)
     table.columns, writer = typed.columns, WRITERS[source.format]
     path = upload.path.with_name(f"predictions.{writer.extension}")
-    answers = _answers(predictor.score_table(table), source, kept)
+    predictor.check_work(sum(table.part_sizes), context.limits)
+    answers = _answers(predictor.score_table(table, request.weight_column), source, kept)
     written = writer.write(path, next(answers), answers, typed.read_as) or []
     n_rows, notes = sum(table.part_sizes), [*predictor.notes, *written, *typed.notes]
     count_rows(stored.record.name, n_rows, predictor.counts)
     return PredictedFile(path, writer.media_type, stored.id, n_rows, predictor.n_unscored, notes)
+
+
+def _conventions(model: SavedModel) -> Conventions:
+    """Where a level is spelt like a gap, as Namibia's code NA is, the cell means the level."""
+    literal = [f.name for f in model.features if not set(MISSING_TEXT).isdisjoint(f.levels)]
+    return replace(model.conventions, text_columns=[*model.conventions.text_columns, *literal])
 
 
 def _kept_places(source: Source, keep: Sequence[str]) -> dict[str, int]:

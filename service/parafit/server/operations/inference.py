@@ -1,6 +1,7 @@
 """Stored models, as the Open Inference Protocol sees them."""
 
 import secrets
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from parafit.server.operations.stored_models import StoredModel
 from parafit.server.operations.tensors import as_floats, read_rows
 from parafit.server.operations.usage import count_rows
 from parafit.server.schemas.inference import InferenceRequest, ModelMetadata, TensorMetadata
+from parafit.tables.arrays import Feature
 
 _CLASSIFIER_OUTPUTS = ("predictions", "posteriors")
 _REGRESSION_OUTPUTS = ("predictions", "lower", "upper")
@@ -33,7 +35,7 @@ def describe(context: Context, stored: StoredModel) -> ModelMetadata:
         name=name_of(stored),
         versions=[str(record.version) for record in reversed(records)],
         platform=f"parafit_{fitted.kind}",
-        inputs=[TensorMetadata(name="rows", datatype="FP64", shape=[-1, len(fitted.features)])],
+        inputs=_inputs(stored.saved.features),
         outputs=[
             TensorMetadata(
                 name=field,
@@ -50,7 +52,7 @@ def infer(
 ) -> tuple[dict[str, Any], list[memoryview]]:
     """An `InferenceResponse` whose numbers are still arrays, and the binary outputs that follow it."""
     wanted = _wanted_outputs(stored, request)
-    parts = split(read_rows(request.inputs, binary, stored.fitted.features))
+    parts = split(read_rows(request.inputs, binary, stored.saved.features, stored.saved.conventions))
     predictor = Predictor(stored.saved)
     sizes = [len(part) for part in parts]
     scores = predictor.score_whole(lambda part: as_floats(parts[part]), sizes, context.limits)
@@ -74,6 +76,14 @@ def infer(
     reply["id"] = secrets.token_hex(16) if request.id is None else request.id
     notes = "\n".join(note.message for note in predictor.notes)
     return {**reply, "parameters": {"notes": notes} if notes else {}, "outputs": outputs}, chunks
+
+
+def _inputs(features: Sequence[Feature]) -> list[TensorMetadata]:
+    """A tensor has one datatype, so a model with categories takes one for each feature."""
+    datatypes = {feature.name: "BYTES" if feature.type == "category" else "FP64" for feature in features}
+    if "BYTES" not in datatypes.values():
+        return [TensorMetadata(name="rows", datatype="FP64", shape=[-1, len(features)])]
+    return [TensorMetadata(name=name, datatype=datatype, shape=[-1]) for name, datatype in datatypes.items()]
 
 
 def _fields(stored: StoredModel) -> tuple[str, ...]:

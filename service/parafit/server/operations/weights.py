@@ -3,9 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from parafit.core import contributions
 from parafit.schemas.predictions import PredictRequest
 from parafit.server.operations.stored_models import StoredModel
 from parafit.server.operations.tensors import as_floats, read_rows
@@ -13,8 +15,11 @@ from parafit.server.schemas.inference import InferenceRequest
 
 # Seconds for one number: in arithmetic, in a request or a reply, and as a Python object in a reply.
 _ARITHMETIC, _TEXT, _OBJECT = 1e-10, 1e-7, 3e-7
-# Seconds for one step in Python, such as a pattern of gaps or a boundary.
-_STEP = 2e-4
+# Seconds for one number that is worked out for a row, such as a polynomial's term.
+_PASS = 1e-8
+# Seconds for one step in Python, such as a pattern of gaps or a boundary; and to type or match a column.
+_STEP, _COLUMN = 2e-4, 5e-5
+_INSTANT = 0.002
 _TEXT_BYTES, _OBJECT_BYTES = 30, 60
 
 
@@ -26,7 +31,7 @@ class Weight:
     @property
     def is_instant(self) -> bool:
         """Whether it can run on the event loop."""
-        return self.seconds <= 0.002
+        return self.seconds <= _INSTANT
 
     @property
     def is_heavy(self) -> bool:
@@ -37,30 +42,33 @@ UNKNOWN = Weight(float("inf"))
 
 
 def of_prediction(stored: StoredModel, request: PredictRequest) -> Weight:
-    data, features = request.data, stored.fitted.features
-    if data.records is not None:
-        n_rows = len(data.records)
-        n_gappy = sum(not _is_whole(record, features) for record in data.records)
-    elif data.x is None:
+    data, saved = request.data, stored.saved
+    rows: Any = data.x if data.records is None else data.records
+    if rows is None:
         return UNKNOWN
-    elif isinstance(data.x, list) and data.x and isinstance(data.x[0], list):
-        n_rows = len(data.x)
-        n_gappy = sum(isinstance(row, list) and None in row for row in data.x)
+    n_features = len(saved.features)
+    if data.records is None and not (len(rows) and isinstance(rows[0], list | np.ndarray)):
+        # A flat list is one feature, or else one row.
+        n_rows, n_patterns = 1 if n_features > 1 else len(rows), int(isinstance(rows, list) and None in rows)
+    elif saved.conventions.missing_values:
+        n_rows = n_patterns = len(rows)
     else:
-        # An array has no gaps. A flat list is one feature, or else one row.
-        flat = isinstance(data.x, list) or data.x.ndim == 1
-        n_rows = 1 if flat and len(features) > 1 else len(data.x)
-        n_gappy = int(isinstance(data.x, list) and None in data.x)
-    return _of_rows(stored, n_rows, n_gappy, len(request.include or ()))
+        n_rows, n_patterns = len(rows), 0 if isinstance(rows, np.ndarray) else _n_patterns(stored, rows)
+    is_table = data.records is not None or data.weights is not None or bool(stored.fitted.header.levels)
+    return _of_rows(stored, n_rows, n_patterns, request.include or (), n_features * is_table)
 
 
 def of_tensors(stored: StoredModel, request: InferenceRequest, binary: memoryview) -> Weight:
-    features = stored.fitted.features
-    most_rows = sum(math.prod(tensor.shape) for tensor in request.inputs) // len(features)
-    if (at_most := _of_rows(stored, most_rows, most_rows, 0)).is_instant:
+    saved, n_features = stored.saved, len(stored.saved.features)
+    n_columns = n_features if stored.fitted.header.levels else len(request.inputs) // 4
+    most_rows = sum(math.prod(tensor.shape) for tensor in request.inputs) // n_features
+    at_most = _of_rows(stored, most_rows, most_rows, (), n_columns)
+    # Reading many columns just to weigh them would itself hold the event loop.
+    if at_most.is_instant or n_columns * _COLUMN > _INSTANT or not _marginalises(stored):
         return at_most
-    x = as_floats(read_rows(request.inputs, binary, features))
-    return _of_rows(stored, len(x), int(np.isnan(x).any(axis=1).sum()), 0)
+    gaps = np.isnan(as_floats(read_rows(request.inputs, binary, saved.features, saved.conventions)))
+    n_patterns = len(set(map(bytes, np.packbits(gaps[gaps.any(axis=1)], axis=1))))
+    return _of_rows(stored, len(gaps), n_patterns, (), n_columns)
 
 
 def of_parameters(stored: StoredModel, expand: Sequence[str]) -> Weight:
@@ -77,20 +85,48 @@ def of_export(stored: StoredModel) -> Weight:
     return Weight(_size(stored) * _TEXT, _size(stored) * _TEXT_BYTES)
 
 
-def _of_rows(stored: StoredModel, n_rows: int, n_gappy: int, n_included: int) -> Weight:
-    n_classes, n_features, size = len(stored.fitted.classes), len(stored.fitted.features), _size(stored)
-    cells = n_rows * ((n_features + max(n_classes, 3)) * (1 + n_included) + stored.saved.label_cells)
+def _of_rows(
+    stored: StoredModel, n_rows: int, n_patterns: int, include: Sequence[str], n_columns: int
+) -> Weight:
+    """With so many patterns of gaps, and `n_columns` that are read one by one."""
+    fitted, size = stored.fitted, _size(stored)
+    n_features, n_members = len(fitted.features), len(getattr(fitted.spec, "members", [fitted]))
+    cells = n_rows * (
+        (n_features + max(len(fitted.classes), 3)) * (1 + len(include)) + stored.saved.label_cells
+    )
+    n_steps = n_calls = 1
+    if "contributions" in include:
+        n_steps += contributions.n_steps(n_features, fitted.additive)
+        n_calls += 1 + contributions.n_orders(n_features, fitted.additive)
     # Each pattern of gaps can need the model factored again. Even one row reads the model from memory.
-    n_patterns = min(n_gappy, 2 ** min(n_features, 30))
-    arithmetic = size * (5 + n_rows + n_patterns * n_features)
-    return Weight(cells * _TEXT + n_patterns * _STEP + arithmetic * _ARITHMETIC, cells * _TEXT_BYTES)
+    n_patterns = min(n_patterns * n_steps, n_calls * 2 ** min(n_features, 30)) * _marginalises(stored)
+    arithmetic = size * (5 + n_rows * (n_steps if fitted.classes else 1) + n_patterns * n_features)
+    passes = n_rows * n_steps * (fitted.work_per_row + n_features * n_members)
+    calls = (n_calls + n_patterns) * n_members * _STEP + n_columns * _COLUMN
+    return Weight(cells * _TEXT + calls + passes * _PASS + arithmetic * _ARITHMETIC, cells * _TEXT_BYTES)
+
+
+def _marginalises(stored: StoredModel) -> bool:
+    """A regression fills a gap or gives up on the row, which costs nothing."""
+    return bool(stored.fitted.classes) and len(stored.fitted.header.levels) < len(stored.fitted.features)
+
+
+def _n_patterns(stored: StoredModel, rows: Sequence[Any]) -> int:
+    """The different sets of numbers that rows lack. It takes time in step with the body, not the model."""
+    fitted = stored.fitted
+    if not _marginalises(stored):
+        return 0
+    numbers = {name for j, name in enumerate(fitted.features) if j not in fitted.header.levels}
+    patterns: set[frozenset[Any]] = set()
+    for row in rows:
+        if isinstance(row, dict):
+            present = frozenset(name for name in row if name in numbers and row[name] is not None)
+            patterns |= {present} if len(present) < len(numbers) else set()
+        elif isinstance(row, list) and None in row:
+            patterns.add(frozenset(j for j, cell in enumerate(row) if cell is None))
+    return len(patterns)
 
 
 def _size(stored: StoredModel) -> int:
     """How many numbers the model holds."""
     return max(stored.fitted.n_parameters, stored.payload_bytes // 8)
-
-
-def _is_whole(record: object, features: Sequence[str]) -> bool:
-    """Text can stand for a missing value, so it counts as one."""
-    return isinstance(record, dict) and all(isinstance(record.get(name), int | float) for name in features)

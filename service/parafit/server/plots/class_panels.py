@@ -62,6 +62,8 @@ class PanelsPlot:
                 panel.plot(at + aside, heights, style.marker, color=style.color, zorder=zorder)
             else:
                 panel.plot(at, heights, color=style.color, ls=style.dash, zorder=zorder)
-                panel.plot(at[heights.argmax()], heights.max(), style.marker, color=style.color, zorder=zorder)
+                panel.plot(
+                    at[heights.argmax()], heights.max(), style.marker, color=style.color, zorder=zorder
+                )
             if found.missing is not None:
                 mark_missing(sheet, panel, x, found.missing[k], style)

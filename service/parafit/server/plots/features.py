@@ -19,7 +19,7 @@ _MISSING_ROOM = 0.1  # of the axis
 
 def feature_rows(features: Sequence[Variable]) -> list[tuple[float, int]]:
     """For `Sheet.panels`: two to a row."""
-    height = (215 if len(features) == 1 else 125) + _LEVEL_NAMES * any(f.levels for f in features)
+    height: float = (215 if len(features) == 1 else 125) + _LEVEL_NAMES * any(f.levels for f in features)
     return [(height, 2)] * (len(features) // 2) + [(height, 1)] * (len(features) % 2)
 
 

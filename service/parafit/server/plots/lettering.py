@@ -72,3 +72,8 @@ def _elide(text: str, length: int) -> str:
     """The middle goes, since long names often differ only at the end."""
     tail = length // 3
     return text if len(text) <= length else f"{text[: length - tail - 1]}…{text[len(text) - tail :]}"
+
+
+def clauses(sentence: str) -> list[str]:
+    """For a caption, a long sentence of our own in pieces, so that none is cut as users' text is."""
+    return sentence.replace(", ", ",\n").splitlines()

@@ -24,7 +24,9 @@ class RocPlot:
     def draw(self, sheet: Sheet) -> None:
         sheet.head("ROC curve", *self.caption)
         (panel,) = sheet.panels([(290, 1)])
-        sheet.scale(panel, *(Scale(name, "number", PROBABILITY) for name in ("False positive rate", "Recall")))
+        sheet.scale(
+            panel, *(Scale(name, "number", PROBABILITY) for name in ("False positive rate", "Recall"))
+        )
         x, y = self.false_positives, self.recalls
         curve = panel.plot([1, *x, 0], [1, *y, 0], "o-", color=BLUE.color, ms=3.5, markevery=slice(1, -1))
         sheet.key("Thresholds", *curve)
@@ -52,7 +54,9 @@ class CalibrationPlot:
         sheet.key("Calibrated", *top.plot([0, 1], [0, 1], ":", color=MUTED, lw=1.3))
         chance = 2 * np.sqrt(self.predicted * (1 - self.predicted) / self.n_rows)
         ends = np.clip([self.predicted - chance, self.predicted + chance], 0, 1)
-        sheet.key("Within two standard errors", top.vlines(self.predicted, *ends, color=MUTED, lw=6, alpha=0.25))
+        sheet.key(
+            "Within two standard errors", top.vlines(self.predicted, *ends, color=MUTED, lw=6, alpha=0.25)
+        )
         y = Scale.of("Rows", [0, 1.05 * self.n_rows.max()], pad=0)
         sheet.scale(bottom, x, y)
         bottom.vlines(self.predicted, 0, y(self.n_rows), color=BLUE.color, lw=6)

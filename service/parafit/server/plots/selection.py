@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from parafit.server.plots.lettering import clauses
 from parafit.server.plots.losses import loss_scale, metric_name, name_rows, ring, rows_height, spread, trace
 from parafit.server.plots.scales import Floats, Ints, Scale, Variable
 from parafit.server.plots.sheet import Sheet
@@ -46,9 +48,9 @@ class SelectionPlot:
             chosen = f"an average of {len(self.members)}, led by {chosen}"
         sheet.head(
             "Error against complexity",
-            f"Chosen{f' by {self.criterion[0]}' if self.criterion else ''}: {chosen}.",
-            "" if self.estimate is None else f"Expect {self.estimate[0]:.3g} on new rows.",
-            "" if self.no_skill is None else f"No skill scores {self.no_skill:.3g}.",
+            *clauses(f"Chosen{f' by {self.criterion[0]}' if self.criterion else ''}: {chosen}."),
+            "" if self.estimate is None else f"Estimate for new rows: {self.estimate[0]:.3g}.",
+            "" if self.no_skill is None else f"No skill: {self.no_skill:.3g}.",
             "Bars reach one standard error each way." * bool(np.isfinite(self.errors).any()),
             f"Candidates shown: {n_shown:,} of {self.n_candidates:,}." * (n_shown < self.n_candidates),
         )
@@ -131,7 +133,19 @@ class SelectionPlot:
 
 
 def _differences(names: Sequence[str]) -> list[str]:
-    """Without the options that all have. The caption gives those, and a long name would lose its middle."""
-    parts = [name.split(", ") for name in names]
-    shared = set(parts[0]).intersection(*parts)
-    return [", ".join([first, *(part for part in rest if part not in shared)]) for first, *rest in parts]
+    """A long name would lose its middle, so one that is like the first says only how it differs."""
+    first = names[0].split(", ")
+
+    def shortened(name: str) -> str:
+        parts = name.split(", ")
+        others = {_option(part) for part in parts}
+        changes = [part for part in parts if part not in first]
+        changes += [f"no {_option(part)}" for part in first if _option(part) not in others]
+        return min(name, f"as the first, but {', '.join(changes)}", key=len) if parts[0] == first[0] else name
+
+    return [names[0], *map(shortened, names[1:])]
+
+
+def _option(part: str) -> str:
+    """`ridge`, of `ridge 1e-05`."""
+    return re.sub(r"\d[\d.e+-]*", "", part).strip()

@@ -52,7 +52,7 @@ class InputTensor(_Tolerant):
     shape: Annotated[list[Size], Field(max_length=8, fail_fast=True)]
     """`[rows, features]`, or `[rows]` or `[rows, 1]` for one feature."""
     datatype: Datatype
-    """Features are numbers or booleans."""
+    """`BYTES` for a category, and any other for numbers or booleans."""
     parameters: InputParameters | None = None
     """How the tensor is encoded."""
     data: Values | None = None

@@ -13,6 +13,7 @@ from parafit.tables.cells import (
     BOUND,
     CLOCKS,
     EXACT_INTEGERS,
+    SIGNS,
     Reading,
     are_bounds,
     filled,
@@ -24,12 +25,11 @@ from parafit.tables.dates import NUMBER_FORMS, TIMESTAMP, DateOrder, from_number
 from parafit.tables.files.source import WORKBOOKS, ReadOptions, Source
 from parafit.tables.table import ColumnType
 
-_SIGNS = "$€£¥₹%"
 _NUMBER = r"[-+−(]?\d[\d.,' \x{a0}\x{202f}]*"
 _PLAIN_FRACTION = re.compile(r"-?\d+\.(\d\d?|\d{5,})")
 _WITH_UNIT = (
-    rf"^[-+−(]?(?P<before>[{_SIGNS}]) ?{_NUMBER}\)?$"
-    rf"|^{_NUMBER}(?P<after>[{_SIGNS}]|[\pL°][\pL°/²³]{{0,7}})\)?$"
+    rf"^[-+−(]?(?P<before>[{SIGNS}]) ?{_NUMBER}\)?$"
+    rf"|^{_NUMBER}(?P<after>[{SIGNS}]|[\pL°][\pL°/²³]{{0,7}})\)?$"
 )
 # Up to this many values such as "10 mg" and "20 mg", if they repeat, are labels and not amounts.
 _FEW_LABELS = 20
@@ -39,7 +39,7 @@ _MONTH_NAME = re.compile(r"(?i)(.*[ _.-])?(month|monat|mois|mes|mese|maand|perio
 
 def are_values(text: pa.Array) -> pa.Array:
     """Which cells some reading takes for a number, a bound, a date or a boolean."""
-    found = pc.match_substring_regex(text, rf"^[-+−(]?[{_SIGNS}] ?\d|^{_NUMBER}[{_SIGNS}]$").fill_null(False)
+    found = pc.match_substring_regex(text, rf"^[-+−(]?[{SIGNS}] ?\d|^{_NUMBER}[{SIGNS}]$").fill_null(False)
     clocks = pc.match_substring_regex(text, r"^-?(\d+ days?,? )?\d+:[0-5]\d(:[0-5]\d)?([.,]\d+)?$")
     found = pc.or_(found, pc.or_(are_bounds(text), clocks).fill_null(False))
     # A class of all letters takes a millisecond to compile.
@@ -243,7 +243,7 @@ def _unit(text: pa.Array, is_number: bool) -> str:
     if 2 * len(units) < len(text):
         return ""
     unit: str = Counter(units.slice(0, 1000).to_pylist()).most_common(1)[0][0]
-    return "" if labels and unit not in _SIGNS else unit
+    return "" if labels and unit not in SIGNS else unit
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,7 @@ def plot_selection(
     picture: Picture,
     view: Annotated[SelectionView, Query(description="What to draw.")] = "candidates",
 ) -> Response:
-    """Draw the candidates' errors against their complexity, or the winner's ROC curve, calibration or features."""
+    """Draw the candidates' errors, or the winner's ROC curve, calibration or most important features."""
     return picture(performance.selection_view(selection.read(context, id), view))
 
 

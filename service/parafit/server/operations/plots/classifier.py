@@ -11,7 +11,7 @@ from parafit.modelling.families.base import Fitted
 from parafit.schemas.predictions import PredictOptions
 from parafit.server.operations.plots import geometry
 from parafit.server.operations.plots.slices import Slices
-from parafit.server.operations.plots.subject import Subject, name_of
+from parafit.server.operations.plots.subject import Subject, named
 from parafit.server.plots.class_panels import PanelsPlot, Posteriors
 from parafit.server.plots.class_plane import PlanePlot
 from parafit.server.plots.classes import MOST_CLASSES, Classes, Points, label_text
@@ -60,7 +60,7 @@ class ClassView:
         inside = [(axis[0] <= at) & (at <= axis[-1]) for axis, at in zip(grid, points.x, strict=False)]
         n_beyond = np.count_nonzero(~np.all(inside, axis=0))
         return [
-            f"Model: {name_of(self.fitted)}.",
+            *named(self.fitted),
             *remarks,
             f"The {len(self.styled)} likeliest classes are in colour." * bool(len(self.others)),
             self.subject.remark,

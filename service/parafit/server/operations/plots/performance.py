@@ -21,7 +21,9 @@ def selection_view(report: Selection, view: SelectionView) -> Plot:
     if view == "candidates":
         return selection_plot(report)
     if view != "importance" and report.estimate is not None:
-        return performance_plot(report.estimate, view, "Each row was held out from the search that predicted it.")
+        return performance_plot(
+            report.estimate, view, "Each row was held out from the search that predicted it."
+        )
     if view != "importance" or not report.importance:
         lacking = "importance" if view == "importance" else "estimate"
         raise _not_drawn(f"This report has no {lacking} to draw. Leave view out to see its candidates.")
@@ -54,7 +56,11 @@ def performance_plot(found: Performance, view: PerformanceView, source: str) -> 
     lowest = np.argsort(areas, kind="stable")[: np.isfinite(areas).sum()]
     return RankingPlot(
         "Areas under the ROC curves",
-        ["Each class against the rest, the hardest first.", f"Their mean is {found.metrics.auc:.3f}.", source],
+        [
+            "Each class against the rest, the hardest first.",
+            f"Their mean is {found.metrics.auc:.3f}.",
+            source,
+        ],
         "Area, where 0.5 is no skill",
         [label_text(found.classes[k]) for k in lowest],
         areas[lowest],

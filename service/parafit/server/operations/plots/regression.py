@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from parafit.core.bands import Bands
 from parafit.core.types import Floats
 from parafit.modelling.families.base import Fitted
 from parafit.schemas.predictions import PredictOptions
 from parafit.server.operations.plots.slices import Slices
-from parafit.server.operations.plots.subject import Subject, member_specs, name_of
+from parafit.server.operations.plots.subject import Subject, member_specs, named
 from parafit.server.plots.regression import Curve, RegressionPlot
 from parafit.server.plots.scales import Variable
 
@@ -21,20 +20,21 @@ def regression_plot(subject: Subject, fitted: Fitted) -> RegressionPlot:
     slices = Slices(subject, fitted, model.predict)
     # Only a row that had no weight can lie outside the training range.
     sample = sample.take(np.flatnonzero(~((sample.x < profile.low) | (sample.x > profile.high)).any(axis=1)))
-    own = model.bands(sample.x, _LEVEL)
-    residuals = sample.y - own.predictions
+    predictions = model.predict(sample.x)
+    residuals = sample.y - predictions
     uneven = any(spec.noise == "varying" or spec.target_transform for spec in member_specs(fitted))
 
-    def reach(bands: Bands) -> Floats:
-        """Of the prediction interval, on each residual's side."""
-        return np.where(residuals > 0, bands.upper, bands.lower) - bands.predictions
+    def noise(x: Floats) -> Floats:
+        """In step with the noise alone: beside that of a very light row, the curve's variance is nothing."""
+        bands = model.bands(x, 1e-6, np.full(len(x), 1e-12 * profile.weight / profile.n_rows))
+        return np.asarray(bands.upper - bands.lower)
 
     def heights(j: int) -> Floats:
         if len(slices.varying) == 1:
             return np.asarray(sample.y)
-        held = model.bands(slices.rows(j, sample.x[:, j]), _LEVEL)
-        stretch = np.nan_to_num(reach(held) / reach(own), nan=1, posinf=1, neginf=1) if uneven else 1
-        return np.asarray(held.predictions + residuals * stretch)
+        held = slices.rows(j, sample.x[:, j])
+        stretch = np.nan_to_num(noise(held) / noise(sample.x), nan=1, posinf=1) if uneven else 1
+        return np.asarray(model.predict(held) + residuals * stretch)
 
     def curve(j: int) -> Curve:
         values, gap = slices.values(j), slices.gap(j)
@@ -50,10 +50,12 @@ def regression_plot(subject: Subject, fitted: Fitted) -> RegressionPlot:
         )
 
     curves = [curve(j) for j in slices.leading]
-    caption = [f"Model: {name_of(fitted)}.", *slices.remarks(len(curves))]
+    caption = [*named(fitted), *slices.remarks(len(curves))]
     if len(slices.varying) > 1 and len(sample):
-        caption.append(f"A row is drawn at the curve plus its residual{', scaled to the band' * uneven}.")
-    against, places = Variable(f"Predicted {subject.target}"), own.predictions
+        caption.append(
+            f"A row is drawn at the curve plus its residual{', scaled to the noise there' * uneven}."
+        )
+    against, places = Variable(f"Predicted {subject.target}"), predictions
     if len(slices.varying) == 1 and not curves[0].feature.levels and curves[0].missing is None:
         against, places = curves[0].feature, curves[0].points[0]
     return RegressionPlot(

@@ -56,7 +56,9 @@ def selection_plot(report: Selection) -> SelectionPlot:
         criterion,
         report.n_candidates,
         [places.index(member) for member in members],
-        None if report.estimate is None else np.array([report.estimate.score, report.estimate.standard_error], float),
+        None
+        if report.estimate is None
+        else np.array([report.estimate.score, report.estimate.standard_error], float),
         report.no_skill,
     )
 

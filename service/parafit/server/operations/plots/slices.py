@@ -36,7 +36,7 @@ class Slices:
         if not self.is_category(j):
             return feature
         names, codes = self._fitted.header.levels[j], self._codes(j)
-        n_levels = np.count_nonzero(self._profile.levels[j][0])
+        n_levels = int(np.count_nonzero(self._profile.levels[j][0]))
         name = feature.name + f" ({len(codes)} of {n_levels:,})" * (len(codes) < n_levels)
         return Variable(name, feature.type, tuple(label_text(names[code]) for code in codes))
 
@@ -78,7 +78,9 @@ class Slices:
         """The commonest levels in the order of their names, where 9 comes before 10."""
         names, counts = self._fitted.header.levels[j], self._profile.levels[j][0]
         common: Ints = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_LEVELS)]
-        return sorted(common.tolist(), key=lambda code: (len(names[code]) * names[code].isdigit(), names[code]))
+        return sorted(
+            common.tolist(), key=lambda code: (len(names[code]) * names[code].isdigit(), names[code])
+        )
 
     def _effects(self, answer: Callable[[Floats], Floats]) -> Floats:
         """The mean change that each varying feature makes, when it takes another row's value.

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from parafit.core.studies.sampling import stratified_sample
 from parafit.core.rows import Block
+from parafit.core.studies.sampling import stratified_sample
 from parafit.errors import InvalidInputError, NotFoundError
 from parafit.modelling.families.base import Fitted
 from parafit.modelling.inputs import training_like
-from parafit.notes import count
 from parafit.schemas.data import Data
 from parafit.server.operations.context import Context
 from parafit.server.operations.datasets import workspace_of
 from parafit.server.operations.stored_models import StoredModel
 from parafit.server.operations.studies.specs import model_name
+from parafit.server.plots.lettering import clauses
 from parafit.server.plots.scales import Variable
 
 _MOST_POINTS = 2000
@@ -57,7 +57,6 @@ def member_specs(fitted: Fitted) -> list[Any]:
     return [member.spec for member in fitted.spec.members] if fitted.kind == "average" else [fitted.spec]
 
 
-def name_of(fitted: Fitted) -> str:
-    if fitted.kind == "average":
-        return f"an average of {count(len(fitted.spec.members), 'member')}"
-    return "polynomial of " * (not fitted.classes) + model_name(fitted.spec)
+def named(fitted: Fitted) -> list[str]:
+    """The start of a caption."""
+    return clauses(f"Model: {'polynomial of ' * (fitted.kind == 'polynomial')}{model_name(fitted.spec)}.")
