@@ -288,7 +288,8 @@ def test_a_label_with_an_odd_space_is_the_same_class(client, odd, n_odd):
 
 
 def test_a_column_of_numbers_and_text_that_nobody_named_stops_nothing(client):
-    content = "fare,ticket,lived\n7.2,A/5 9,no\n70.5,1759,yes\n7.9,3101,no\n53.5,1138,yes\n8.1,3734,no\n61,PC 1,yes\n"
+    rows = ["7.2,A/5 9,no", "70.5,1759,yes", "7.9,3101,no", "53.5,1138,yes", "8.1,3734,no", "61,PC 1,yes"]
+    content = "\n".join(["fare,ticket,lived", *rows])
     reply = client.post(
         "/model-selection", json={"data": {"dataset": upload(client, content)["id"], "target": "lived"}}
     )

@@ -25,10 +25,16 @@ async def main():
             "health": await asyncio.gather(*checks),
             "absent_is_ready": await client.is_model_ready(url, "absent"),
             "answers": [],
+            "towns": [],
         }
         for encodings in [(True, False), (False, False), (True, True)]:
             reply = await client.infer(url, request(*encodings), name)
             seen["answers"].append({output.name: output.as_numpy().tolist() for output in reply.outputs})
+        for binary in (True, False):
+            towns = InferInput("x", [2], "BYTES")
+            towns.set_data_from_numpy(np.array(["São Paulo", "Rio"], object), binary)
+            reply = await client.infer(url, InferRequest(f"{name}-towns", [towns]), f"{name}-towns")
+            seen["towns"].append(reply.outputs[1].as_numpy().tolist())
         try:
             await client.infer(url, request(True, False), "absent")
         except httpx.HTTPStatusError as error:

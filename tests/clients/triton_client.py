@@ -30,6 +30,12 @@ seen["answers"].append(answer(client.infer(name, [tensor.set_data_from_numpy(x)]
 for binary in (True, False):
     outputs = [InferRequestedOutput(output, binary) for output in ("posteriors", "predictions")]
     seen["answers"].append(answer(client.infer(name, [tensor.set_data_from_numpy(x, binary)], "1", outputs)))
+(declared,) = client.get_model_metadata(f"{name}-towns")["inputs"]
+towns, words = InferInput(declared["name"], [2], declared["datatype"]), np.array(["São Paulo", "Rio"], object)
+seen["towns"] = [
+    answer(client.infer(f"{name}-towns", [towns.set_data_from_numpy(words, binary)]))["posteriors"]
+    for binary in (True, False)
+]
 try:
     client.infer("absent", [tensor])
 except InferenceServerException as error:

@@ -53,9 +53,10 @@ def test_posteriors_along_numbers_levels_and_gaps_are_the_predictions(studio, tr
     columns = table(classifies=True)
     model = fitted(studio, columns, trait)
     plot = studio.plot(model)
-    size, town, *_ = plot.panels
-    assert (size.feature.name, town.feature.levels, town.missing) == ("size", tuple(TOWNS), None)
-    expected = answers_along(studio, model, "size", [*size.x, None])["posteriors"]
+    panels = {panel.feature.name: panel for panel in plot.panels}
+    size, town = panels["size"], panels["town"]
+    assert (list(panels)[-1], town.feature.levels, town.missing) == ("noise", tuple(TOWNS), None)
+    expected = answers_along(studio, model, "size", [*size.x.tolist(), None])["posteriors"]
     np.testing.assert_allclose([*size.values.T, size.missing], expected, atol=1e-12)
     np.testing.assert_allclose(town.values.T, answers_along(studio, model, "town", TOWNS)["posteriors"])
     assert len(plot.points.classes) == 300
@@ -74,7 +75,7 @@ def test_curves_along_numbers_levels_and_gaps_are_the_predictions(studio, trait)
     model = fitted(studio, table(classifies=False), trait)
     plot = studio.plot(model)
     size, town, *_ = plot.curves
-    for curve, name, values in ((size, "size", size.x), (town, "town", TOWNS)):
+    for curve, name, values in ((size, "size", size.x.tolist()), (town, "town", TOWNS)):
         expected = answers_along(studio, model, name, values)
         np.testing.assert_allclose(
             [curve.y, *curve.new_row], [expected[f] for f in ("predictions", "lower", "upper")]
@@ -90,7 +91,7 @@ def test_rows_lie_in_a_band_as_often_as_in_their_own_intervals(studio):
     assert 0.935 < np.mean((lower < age.points[1]) & (age.points[1] < upper)) < 0.965
 
 
-@pytest.mark.parametrize("trait", [{"components": 2, "covariance": "full"}, {"order": 2}])
+@pytest.mark.parametrize("trait", [{"components": 2, "covariance": "full"}, {"order": 2, "ridge": 1e-6}])
 def test_features_that_only_matter_together_get_the_plane(studio, trait):
     x = np.random.default_rng(0).normal(size=(1000, 4))
     columns = {f"x{j}": x[:, j] for j in range(4)} | {"y": np.where(x[:, 1] * x[:, 3] > 0, "a", "b")}

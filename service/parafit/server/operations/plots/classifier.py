@@ -17,7 +17,7 @@ from parafit.server.plots.class_plane import PlanePlot
 from parafit.server.plots.classes import MOST_CLASSES, Classes, Points, label_text
 
 _STYLED_AMONG_MANY = 8
-_PLANE_SHARE = 0.75  # of all the features' effects, that two must have for their plane to tell the story
+_PLANE_SHARE = 0.8  # of all the features' effects, that two must have for their plane to tell the story
 
 
 class ClassView:
