@@ -256,7 +256,8 @@ def test_the_default_search_scores_every_candidate(name, method):
     report, _ = select({"x": x, "y": y.tolist()}, **request)
     assert not [each.infeasible for each in report.candidates if each.infeasible]
     assert np.isfinite([[each.score, each.train_score] for each in report.candidates]).all()
-    assert len({each.spec.model_dump_json() for each in report.candidates}) == len(report.candidates)
+    listed = [*report.candidates, *(report.set_aside or ())]
+    assert len({each.spec.model_dump_json() for each in listed}) == len(listed) == report.n_candidates
 
 
 @pytest.mark.parametrize("n_folds", [5, None, 2000])

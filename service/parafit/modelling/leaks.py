@@ -15,7 +15,7 @@ from parafit.notes import Note
 
 IDENTIFIER, COPIES = "identifier", "copies"
 _FEWEST_GROUPS = 5
-_MOST_CELLS_INSPECTED = 1 << 23
+_MOST_CELLS_INSPECTED, _MOST_ROWS_INSPECTED = 1 << 21, 1 << 18
 # Rows are copies if this share of them have a twin, where chance would give one to at most the second share.
 _COPIED_SHARE, _CHANCE_SHARE = 0.05, 0.01
 _ROWS_FOR_TARGET, _FEWEST_ROWS_FOR_TARGET = 300, 12
@@ -87,8 +87,8 @@ def _copied_share(source: Source) -> float:
 
 
 def _first_parts(source: Source, width: int) -> range:
-    ends = np.cumsum(source.table.part_sizes) * width
-    return range(max(int(np.searchsorted(ends, _MOST_CELLS_INSPECTED, "right")), 1))
+    most = min(_MOST_CELLS_INSPECTED // width, _MOST_ROWS_INSPECTED)
+    return range(max(int(np.searchsorted(np.cumsum(source.table.part_sizes), most, "right")), 1))
 
 
 @np.errstate(all="ignore")

@@ -179,7 +179,7 @@ def _report(
             "metric": search.metric,
             "rule": request.rule,
             "n_rows": search.n_rows,
-            "n_candidates": int(search.starts[-1]),
+            "n_candidates": int(search.starts[-1]) - len(search.repeats),
             "best": ranking.best,
             "one_se": ranking.one_se,
             "chosen": members[0]["candidate"],

@@ -43,7 +43,7 @@ def rank(
     """The `members` of an average are listed however they rank."""
     own, score = search.joined(lambda trial: trial.score), eligible_scores(search)
     standard_error = search.joined(lambda trial: trial.standard_error)
-    aside = dict(search.unsafe)
+    aside = {c: why for c, why in search.unsafe.items() if c not in search.repeats}
     if criterion == "cv" and any(map(np.any, search.steps)) and not members:
         lead = score < score[np.nanargmin(search.handicapped(score))] - search.resolution
         aside |= dict.fromkeys(np.flatnonzero(lead).tolist(), _TOO_CLOSE)
@@ -68,20 +68,23 @@ def rank(
             raise InvalidInputError("criterion_undefined", detail)
         best = simplest(values, 0)
 
+    skipped = aside.keys() | search.repeats
     ranked = [
-        c for c in np.argsort(values, kind="stable")[: most_listed + len(aside)].tolist() if c not in aside
+        c
+        for c in np.argsort(values, kind="stable")[: most_listed + len(skipped)].tolist()
+        if c not in skipped
     ]
     listed = sorted(
         list(dict.fromkeys([best, one_se, *members, *ranked]))[: max(most_listed, len(members) + 2)]
     )
-    cut = len(listed) + len(aside) < len(score)
+    cut = len(listed) + len(skipped) < len(score)
     # The leaders of a large search are variants of one model, which says little without the plain ones.
     plain = [
         start + c
         for start, trial in zip(search.starts.tolist(), search.trials, strict=False)
         for c in trial.trainer.plain
     ]
-    baselines = plain[:most_listed] if cut else []
+    baselines = [c for c in plain if c not in search.repeats][:most_listed] if cut else []
     ahead = [c for c in sorted(aside, key=own.__getitem__) if own[c] < own[best]][:_MOST_SET_ASIDE]
     set_aside = {c: aside[c] for c in (ahead if cut else sorted(aside))}
     shown = np.array([*listed, *baselines, *set_aside])
@@ -106,6 +109,7 @@ def rank(
 
 def eligible_scores(search: Search) -> Floats:
     scores = search.eligible()
+    scores[list(search.repeats)] = np.nan
     if np.isnan(scores).all():
         reason = next((why for trial in search.trials for _, why in sorted(trial.failures.items())), "")
         raise InvalidInputError(

@@ -39,6 +39,7 @@ class Search:
     trials: list[Trial] = field(default_factory=list)
     steps: list[Floats] = field(default_factory=list)  # how far each trial's candidates are from the plainest
     unsafe: dict[int, str] = field(default_factory=dict)  # candidates that may not win, and why
+    repeats: set[int] = field(default_factory=set)  # candidates that an earlier trial had too
     budget: float = BUDGET
     spent: float = 0.0
     cautious: bool = False  # whether a classifier's confidence counts against it
@@ -70,7 +71,15 @@ class Search:
 
     def attempt(self, trainers: Sequence[AnyTrainer], step: float = 0, share: float = 1.0) -> list[Trial]:
         """Runs them if the budget allows."""
-        return [self.run(trainer, step) for trainer in trainers] if self.affords(trainers, share) else []
+        if not self.affords(trainers, share):
+            return []
+        trials = []
+        for trainer in trainers:
+            alike = (each.trainer for each in self.trials if each.trainer.preparation == trainer.preparation)
+            known, start = {spec for other in alike for spec in other.specs}, int(self.starts[-1])
+            self.repeats |= {start + own for own, spec in enumerate(trainer.specs) if spec in known}
+            trials.append(self.run(trainer, step))
+        return trials
 
     @property
     def starts(self) -> Ints:
