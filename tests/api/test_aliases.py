@@ -221,7 +221,7 @@ def test_a_released_store_gains_aliases_which_survive_a_crash(start_server, tmp_
     server = start_server(PARAFIT_DATA_DIR=folder)
     first = server.client.get("/models/lda@1").json()
     assert put(server.client, "lda", 1).is_success
-    assert changes(post(server.client, "/models/lda/update", 201, data={"dataset": "iris"})) == {}
+    assert changes(post(server.client, "/models/lda/update", 201, data={"dataset": "iris"}, force=True)) == {}
     server.restart()
     assert server.client.get("/models/lda@prod").json() == first | {"aliases": ["prod"]}
     *_, prediction = run_examples("docs/api.md", server)[0].replace("}{", "}\n{").splitlines()

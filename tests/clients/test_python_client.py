@@ -213,8 +213,8 @@ def test_nothing_happens_twice_when_replies_are_lost(server, pauses):
     with Client(server.url, transport=LosingReplies()) as parafit:
         parafit.fit(FLOWERS, "species", LDA, name="lossy")
         latest = parafit.model("lossy")
-        latest.update(FLOWERS)
-        assert (latest.version, latest.info().n_rows, len(latest.predict(FLOWERS))) == (2, 300, 150)
+        latest.update(FLOWERS[::2])
+        assert (latest.version, latest.info().n_rows, len(latest.predict(FLOWERS))) == (2, 225, 150)
         latest.delete()
         assert latest.version == 1
     assert stored(server) == [n_datasets + 2, n_models + 1, n_jobs]
@@ -261,3 +261,21 @@ def test_a_notebook_shows_the_model_and_its_plot_with_users_text_as_text(parafit
     assert set(re.findall(r"<(\w+)", html)) == {"table", "tr", "th", "td", "img"}
     assert b"<svg" in b64decode(re.search(r'base64,([^"]+)', html)[1])
     assert "&lt;img src=x&gt;" in model.evaluate(frame)._repr_html_()
+
+
+def test_drift_compare_and_invert_take_frames_and_leave_nothing_behind(server, parafit, model):
+    line = parafit.fit(FLOWERS, "petal_width", {"kind": "polynomial", "order": 1}, features=["petal_length"])
+    weak = parafit.fit(FLOWERS, "species", LDA, features=["sepal_width"])
+    before, longer = stored(server), FLOWERS.assign(sepal_length=FLOWERS["sepal_length"] + 1)
+    assert not model.drift(pl.from_pandas(FLOWERS.drop(columns="species"))).drifted
+    assert [feature.name for feature in model.drift(longer).features if feature.drifted] == ["sepal_length"]
+    comparison = parafit.compare([weak, model.id], FLOWERS[::2], metric="error_rate")
+    assert (comparison.best, comparison.significant, comparison.n_rows) == (1, True, 75)
+    found = line.invert(FLOWERS["petal_width"][50:53], level=0.9)
+    back = line.predict(pd.DataFrame({"petal_length": found.x}))["prediction"]
+    assert back.tolist() == pytest.approx(FLOWERS["petal_width"][50:53].tolist())
+    assert line.invert(1.4, level=0.9).x == found.x[:1]
+    with pytest.raises(ParafitError, match="already holds"):
+        model.update(FLOWERS.sample(frac=1, random_state=0))
+    assert stored(server) == before
+    assert model.update(FLOWERS, force=True).info().n_rows == 300

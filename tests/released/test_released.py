@@ -32,7 +32,8 @@ def test_a_released_store_answers_as_it_did(folder, start_server, tmp_path):
     client = start_server(PARAFIT_DATA_DIR=shutil.copytree(folder / "store", tmp_path / "store")).client
     for path, request, recorded in json.loads((folder / "replies.json").read_text()):
         assert_holds(post(client, path, **request) if request else client.get(path).json(), recorded)
-    updated = post(client, "/models/lda/update", 201, data={"dataset": "iris"})
+    post(client, "/models/lda/update", 409, data={"dataset": "iris"})
+    updated = post(client, "/models/lda/update", 201, data={"dataset": "iris"}, force=True)
     assert (updated["version"], updated["n_rows"]) == (3, 300)
 
 

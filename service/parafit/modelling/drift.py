@@ -145,6 +145,9 @@ def _features(model: SavedModel, source: Source, seen: _Seen) -> tuple[list[Feat
         why = "The model keeps no mean or spread of them."
         if not (like_weights or unkept):
             why = "The model's rows were weighted. Send weights with these too, to compare place and spread."
+        else:
+            for j in np.flatnonzero(unknown).tolist():
+                features[j].training.mean = features[j].training.sd = None
         notes.append(
             Note("range_only", f"Only the range and gaps of {quote_all(names)} were compared. {why}")
         )
