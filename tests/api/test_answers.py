@@ -93,12 +93,16 @@ def test_one_far_row_does_not_spoil_the_curve(client):
 
 
 def test_the_estimate_is_right_on_average_for_small_samples(client):
-    loans, gaps = table("modeldata", "credit_data"), []
+    loans, gaps, corrections = table("modeldata", "credit_data"), [], []
     for seed in range(20):
         rows = loans.sample(700, random_state=seed)
         report = select(client, records(rows[:100], "Status"))
         gaps.append(report["estimate"]["score"] - log_loss(client, report["model"], rows[100:], "Status"))
-    assert -0.02 < np.mean(gaps) < 0.05
+        corrections.append(report["estimate"]["score"] - report["candidates"][report["best"]]["score"])
+    # Twenty samples show the mean only roughly. The benchmark of estimates takes many more.
+    margin = np.std(gaps) / 20**0.5
+    assert -0.02 - margin < np.mean(gaps) < 0.05 + margin
+    assert np.mean(corrections) > 0.03
 
 
 def test_noise_is_reported_as_nothing_learned(client):
@@ -169,7 +173,7 @@ def test_a_new_rows_weight_sets_its_interval(client):
     x = np.array([1.0, 2, 5, 10, 20, 50, 100])
     y = 2 * x * (1 + np.random.default_rng(0).normal(0, 0.04, 7))
     model = polynomial(client, {"x": x, "y": y, "weights": x**-2}, 1)
-    peer = sm.WLS(y, sm.add_constant(x), x**-2).fit().get_prediction([[1, 100], [1, 3]], weights=[1e-4, 0.1])
+    peer = sm.WLS(y, sm.add_constant(x), x**-2).fit().get_prediction([[1, 100], [1, 3]], weights=np.array([1e-4, 0.1]))
     for data in (
         {"x": [[100], [3]], "weights": [1e-4, 0.1]},
         {"records": [{"x": 100, "w": 1e-4}, {"x": 3, "w": 0.1}], "weight_column": "w"},

@@ -195,6 +195,9 @@ def _report(
         found: dict[str, Any] = {"metrics": {}}
         if tally is not None:
             found = class_report(tally, header.classes) if isinstance(tally, ClassTally) else tally.report()
+        found["metrics"] |= {search.metric: assessment.score}
+        if search.metric == "mse":
+            found["metrics"]["rmse"] = max(assessment.score, 0) ** 0.5
         scores = {"score": assessment.score, "standard_error": defined(assessment.standard_error)}
         report.estimate, report.no_skill = (
             Estimate.model_validate(found | scores),
@@ -229,7 +232,7 @@ def _notes(report: Selection, assessment: Assessment | None, n_judged: int) -> I
     if assessment is not None and not assessment.learned and report.estimate:
         guess = "the classes' shares" if report.estimate.classes else "the mean"
         message = (
-            f"Nothing was learned, or too little to tell from chance. Expect a score of {assessment.score:.3g} "
+            f"Nothing was learned, or too little to tell from chance. Expect {assessment.score:.3g} "
             f"on new rows, where always predicting {guess} scores {assessment.no_skill:.3g}."
         )
         yield Note("nothing_learned", message)

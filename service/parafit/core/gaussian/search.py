@@ -147,7 +147,9 @@ class _Stages:
         ridges = []
         if trainer.columns[1]:
             ridge = spec.ridge or float(f"{PRIOR_ROWS / self._n_rows:.2g}")
-            ridges = beyond(ridge, {each.ridge or ridge for each in trainer.specs.specs}, 3.2, 1e-6, 10)
+            # A rare level that no held-out row contradicts would take any confidence that it was offered.
+            least = 0.5 / self._n_rows if spec.order == 1 else 1e-6
+            ridges = beyond(ridge, {each.ridge or ridge for each in trainer.specs.specs}, 3.2, least, 10)
         specs = [spec._replace(ridge=ridge, tails=None, temperature=1.0) for ridge in (spec.ridge, *ridges)]
         trials = search.attempt(
             [trainer.with_candidates(specs, Variants([spec.tails], temperatures))], leader.step

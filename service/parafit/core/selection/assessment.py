@@ -27,6 +27,9 @@ from parafit.errors import InvalidInputError
 # Standard errors by which the estimate must beat no skill.
 _CONVINCING = 1.0
 _WILD = 10.0
+# The other parts' models were trained on the part that is left out, so some luck goes unseen. In simulations
+# and on samples of real tables it is about this much log likelihood in all.
+_UNSEEN_NATS = 1.5
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,10 @@ def assess(search: Search, chosen: Weights, averages: bool, decision: Decision) 
     # The kept rows may be a sample, which is enough for the luck. The winner's own score covers them all.
     scores = search.joined(lambda trial: trial.score)
     base = shares @ own if len(chosen) > 1 else scores[next(iter(chosen))]
-    score = float(base + shares @ (losses - own))
+    luck = float(shares @ (losses - own))
+    if search.metric == "log_loss":
+        luck += min(luck, _UNSEEN_NATS / len(kept))
+    score = float(base + luck)
 
     sampled = np.sqrt(min(validator.n_sampled / validator.rows.n_rows, 1))
     gain, noise = shares @ (unskilled - losses), _standard_error(unskilled - losses, shares, kept.groups)

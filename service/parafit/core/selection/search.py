@@ -144,7 +144,7 @@ class Search:
 def _boldness(trial: Trial) -> Floats:
     """(C,) the log loss that two more rows would add, were they typical but mislabelled.
 
-    A few rows may hold no surprise, and would then reward any confidence. This is Laplace's rule of succession.
+    A few rows may hold no surprise, and would then reward any confidence. Compare Laplace's rule.
     """
     some = trial.errors[:, :: max(trial.errors.shape[1] // 100, 1)]
     return np.asarray(
