@@ -5,11 +5,15 @@ With many rows a test rejects for a departure too small to matter, so each has a
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from scipy.special import chdtrc, ndtr
+from scipy.special import ndtr, polygamma
 
-from parafit.core.types import Floats
+from parafit.core.studies.sampling import stream
+from parafit.core.studies.tails import gamma_tail, simulated_tail
+from parafit.core.types import Floats, Ints
+from parafit.parallel import while_wanted
 
 # SciPy's p-value is not accurate beyond this.
 MOST_SHAPIRO_ROWS = 5000
@@ -25,6 +29,7 @@ MATERIAL_EFFECT = {
 }
 _RANK_TOLERANCE = 1e-12  # on an eigenvalue of the correlations
 _PAIR_BLOCK = 64
+_SIMULATIONS = 1000
 
 
 @dataclass(frozen=True)
@@ -96,44 +101,43 @@ def joint_tests(z: Floats, most_paired: int) -> list[Outcome]:
 
 
 def mardia_skewness(white: Floats) -> Outcome:
-    """b₁ = Σ_ij (z_i·z_j)³ / n², and n b₁ / 6 is χ². The effect is the typical skewness of a feature."""
+    """n b₁ / 6 tends to χ². The effect is the typical skewness of a feature."""
     n, d = white.shape
-    b1 = sum(float(np.square((white * column[:, None]).T @ white / n).sum()) for column in white.T)
-    df = d * (d + 1) * (d + 2) // 6
+    b1, df = _skewness(white), d * (d + 1) * (d + 2) // 6
     expected = d * (d + 2) * ((n + 1) * (d + 1) - 6) / ((n + 1) * (n + 3))
-    statistic = n * b1 / 6
-    effect = (max(b1 - expected, 0) / d) ** 0.5
-    return Outcome("mardia_skewness", n, statistic, float(chdtrc(df, statistic)), effect, df)
+    if _too_few_for_formulas(n, d):
+        p_value = simulated_tail(b1, _simulated(n, d)[0])
+    else:
+        # The moments of a scaled χ², with corrections for finite n that were fitted to simulations.
+        variance = 2 * expected**2 / df * (1 - d / n) ** 3 * (1 + 8 * d / n)
+        p_value = gamma_tail((b1 - expected) / variance**0.5, (8 / df) ** 0.5 + 20 / n)
+    return Outcome("mardia_skewness", n, n * b1 / 6, p_value, (max(b1 - expected, 0) / d) ** 0.5, df)
 
 
 def mardia_kurtosis(white: Floats) -> Outcome:
-    """b₂ = Σ_i |z_i|⁴ / n is N(d(d+2), 8d(d+2)/n). The effect is the excess kurtosis per feature."""
+    """b₂, standardised by its exact mean and variance (Mardia 1974). The effect is its excess per feature."""
     n, d = white.shape
-    b2 = float(np.mean(np.einsum("ij,ij->i", white, white) ** 2))
-    limit = d * (d + 2)
-    statistic = (b2 - limit) / (8 * limit / n) ** 0.5
-    effect = (b2 - limit * (n - 1) / (n + 1)) / d
-    return Outcome("mardia_kurtosis", n, statistic, float(2 * ndtr(-abs(statistic))), effect)
+    if n < 4:
+        return Outcome("mardia_kurtosis", n, reason="The test needs at least 4 rows.")
+    b2, limit = _kurtosis(white), d * (d + 2)
+    excess = b2 - limit * (n - 1) / (n + 1)
+    z = excess / (8 * limit * (n - 3) * (n - d - 1) * (n - d + 1) / ((n + 1) ** 2 * (n + 3) * (n + 5))) ** 0.5
+    if _too_few_for_formulas(n, d):
+        above, below = (simulated_tail(sign * b2, sign * _simulated(n, d)[1]) for sign in (1, -1))
+    else:
+        above, below = _kurtosis_tails(z, n, d)
+    return Outcome("mardia_kurtosis", n, z, min(2 * above, 2 * below, 1), excess / d)
 
 
 def henze_zirkler(white: Floats) -> Outcome:
-    """n times the weighted squared distance from the Gaussian characteristic function, taken as lognormal.
+    """HZ tends to a lognormal.
 
-    The effect is that distance, less what chance gives, relative to the size of the Gaussian function.
+    The effect is its distance, less what chance gives, relative to the size of the Gaussian function.
     """
     n, d = white.shape
-    b = (n * (2 * d + 1) / 4) ** (2 / (d + 4)) / 2  # β²
-    half_lengths = np.einsum("ij,ij->i", white, white) * (b / 2)
-    pairs = 0.0
-    for at in range(0, n, _PAIR_BLOCK):
-        block = slice(at, at + _PAIR_BLOCK)
-        kernel = np.exp(b * white[block] @ white[at:].T - half_lengths[block, None] - half_lengths[at:])
-        np.fill_diagonal(kernel, 0)
-        pairs += 2 * kernel.sum() - kernel[:, :_PAIR_BLOCK].sum()
+    b, excess = _smoothing(n, d), _distance(white)
     a, w = 1 + 2 * b, (1 + b) * (1 + 3 * b)
     gaussian = a ** (-d / 2)
-    # The statistic and its mean are kept less 1, since with many features both are 1 to the last digit.
-    excess = pairs / n - 2 * (1 + b) ** (-d / 2) * np.exp(-half_lengths / (1 + b)).sum() + n * gaussian
     mean_excess = -gaussian * (1 + d * b / a + d * (d + 2) * b**2 / (2 * a**2))
     variance = (
         2 * (1 + 4 * b) ** (-d / 2)
@@ -143,7 +147,8 @@ def henze_zirkler(white: Floats) -> Outcome:
     log_variance = np.log1p(variance / (1 + mean_excess) ** 2)
     score = (np.log1p(excess) - np.log1p(mean_excess) + log_variance / 2) / np.sqrt(log_variance)
     effect = np.sqrt(max(excess - mean_excess, 0) / (n * gaussian))
-    return Outcome("henze_zirkler", n, float(1 + excess), float(ndtr(-score)), float(effect))
+    p_value = simulated_tail(excess, _simulated(n, d)[2]) if _too_few_for_formulas(n, d) else ndtr(-score)
+    return Outcome("henze_zirkler", n, 1 + excess, float(p_value), float(effect))
 
 
 def box_m(classes: Sequence[Standardized]) -> Outcome:
@@ -172,8 +177,9 @@ def box_m(classes: Sequence[Standardized]) -> Outcome:
     sizes = float((1 / free).sum() - 1 / free.sum())
     statistic = m * (1 - sizes * (2 * d * d + 3 * d - 1) / (6 * (d + 1) * (n_classes - 1)))
     df = (n_classes - 1) * d * (d + 1) // 2
-    effect = max(statistic - df, 0) / float(free.sum() * d)
-    return Outcome("box_m", n_rows, statistic, float(chdtrc(df, statistic)), effect, df)
+    mean, variance, third = _box_cumulants(free, d)
+    p_value = gamma_tail((m - mean) / variance**0.5, third / variance**1.5)
+    return Outcome("box_m", n_rows, statistic, p_value, max(m - mean, 0) / float(free.sum() * d), df)
 
 
 def holm(p_values: Floats) -> Floats:
@@ -185,6 +191,76 @@ def holm(p_values: Floats) -> Floats:
 
 
 _TOO_WIDE = f"The test takes at most {MOST_JOINT_FEATURES} features. Name fewer in data.features."
+
+
+def _skewness(white: Floats) -> float:
+    """b₁ = Σ_ij (z_i·z_j)³ / n², which is also the sum of the squares of all third moments."""
+    n, d = white.shape
+    if n < d * d:
+        products = (white[at : at + _PAIR_BLOCK] @ white.T for at in range(0, n, _PAIR_BLOCK))
+        return sum(float(np.vdot(each * each, each)) for each in products) / n**2
+    return sum(float(np.square((white * column[:, None]).T @ white / n).sum()) for column in white.T)
+
+
+def _kurtosis(white: Floats) -> float:
+    """b₂ = Σ_i |z_i|⁴ / n."""
+    return float(np.mean(np.vecdot(white, white) ** 2))
+
+
+def _kurtosis_tails(z: float, n: int, d: int) -> tuple[float, float]:
+    """Above and below, by Anscombe and Glynn's (1983) transform with Mardia and Kanazawa's (1983) skewness."""
+    skewness = (d + 8) * (8 / (d * (d + 2) * n)) ** 0.5 * (1 - (2 * d + 12) / n)
+    a = 6 + 8 / skewness * (2 / skewness + (1 + 4 / skewness**2) ** 0.5)
+    ratio = (1 - 2 / a) / max(1 + z * (2 / (a - 4)) ** 0.5, 1e-9)
+    score = (1 - 2 / (9 * a) - ratio ** (1 / 3)) / (2 / (9 * a)) ** 0.5
+    return float(ndtr(-score)), float(ndtr(score))
+
+
+def _smoothing(n: int, d: int) -> float:
+    """Henze and Zirkler's β²."""
+    return float((n * (2 * d + 1) / 4) ** (2 / (d + 4)) / 2)
+
+
+def _distance(white: Floats) -> float:
+    """HZ - 1, since with many features HZ is 1 to the last digit.
+
+    HZ is n times the weighted squared distance from the Gaussian characteristic function.
+    """
+    n, d = white.shape
+    b = _smoothing(n, d)
+    half_lengths = np.vecdot(white, white) * (b / 2)
+    pairs = 0.0
+    for at in range(0, n, _PAIR_BLOCK):
+        block = slice(at, at + _PAIR_BLOCK)
+        kernel = np.exp(b * white[block] @ white[at:].T - half_lengths[block, None] - half_lengths[at:])
+        np.fill_diagonal(kernel, 0)
+        pairs += 2 * kernel.sum() - kernel[:, :_PAIR_BLOCK].sum()
+    singles = (1 + b) ** (-d / 2) * np.exp(-half_lengths / (1 + b)).sum()
+    return float(pairs / n - 2 * singles + n * (1 + 2 * b) ** (-d / 2))
+
+
+def _too_few_for_formulas(n: int, d: int) -> bool:
+    return n < 2 * d + 40
+
+
+@lru_cache(256)
+def _simulated(n: int, d: int) -> Floats:
+    """(3, simulations) b₁, b₂ and HZ - 1 of Gaussian rows. Whitening makes every Gaussian alike."""
+    rng, found = stream(0, "null"), []
+    for _ in while_wanted(range(_SIMULATIONS)):
+        x = rng.standard_normal((n, d))
+        white = np.linalg.qr(x - x.mean(axis=0)).Q * n**0.5
+        found.append([_skewness(white), _kurtosis(white), _distance(white)])
+    return np.transpose(found)
+
+
+def _box_cumulants(free: Ints, d: int) -> tuple[float, float, float]:
+    """The exact first three of M, from those of the log determinants of Wishart matrices."""
+    f, signs = np.append(free, free.sum()).astype(float), np.append(np.ones(len(free)), -1)
+    halves = (f[:, None] - np.arange(d)) / 2
+    first = signs @ (f * (np.log(f / 2)[:, None] - polygamma(0, halves)).sum(axis=1))
+    second, third = (signs @ ((-f) ** k * polygamma(k - 1, halves).sum(axis=1)) for k in (2, 3))
+    return float(first), float(second), float(third)
 
 
 def _whiten(z: Floats) -> Floats | str:
