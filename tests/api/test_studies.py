@@ -53,6 +53,14 @@ class TestBiasVariance:
         assert row["mean_curve"] == pytest.approx(best, abs=0.05)
         assert "highest usable order is 11" in too_high["infeasible"]
 
+    def test_the_error_is_the_loss_of_the_curves_and_each_term_is_as_defined(self, ask):
+        reply = ask("/bias-variance", truth={"noise_sd": 2}, orders=[1, 4], n_datasets=30, sample_curves=30)
+        for row in reply["rows"]:
+            curves, f = np.array(row["sample_curves"]), reply["curves"]["f"]
+            assert row["error"] == pytest.approx(np.mean((curves - f) ** 2) + 4)
+            assert row["bias_squared"] == pytest.approx(np.mean((curves.mean(axis=0) - f) ** 2))
+            assert row["variance"] == pytest.approx(curves.var(axis=0).mean())
+
     def test_the_first_curve_is_the_fit_to_the_points_returned(self, ask):
         reply = ask("/bias-variance", orders=[3])
         x, y = reply["curves"]["sample_x"], reply["curves"]["sample_y"]
@@ -94,7 +102,7 @@ class TestEstimators:
         for row in reply["rows"]:
             assert abs(row["bias"] - row["exact_bias"]) < 4 * row["bias_standard_error"]
             assert row["variance"] == pytest.approx(row["exact_variance"], rel=0.03)
-            assert row["mse"] == pytest.approx(row["bias"] ** 2 + row["variance"])
+            assert row["mse"] == pytest.approx(row["exact_mse"], rel=0.03)
             assert (row["exact_mse"] < 1e-6) == (row["n_rows"] == 10**9)
 
     def test_the_ml_variance_is_short_by_one_nth(self, ask):
@@ -153,10 +161,13 @@ class TestNormality:
         found = {
             (t["name"], t["label"], t["feature"]): (t["statistic"], t["p_value"]) for t in reply["tests"]
         }
+        # Mardia's published z and p-values take b₁ and b₂ at their limits for endless rows.
+        (effect,) = (t["effect_size"] for t in reply["tests"][:7] if t["name"] == "mardia_kurtosis")
+        found["limiting z", "setosa", None] = [(4 * effect + 24 * 49 / 51 - 24) / (8 * 24 / 50) ** 0.5]
         published = {item["what"]: item["value"] for item in reference_results("iris")["published"]}
         expected = {
-            ("mardia_skewness", "setosa", None): published["setosa Mardia skewness chi2 (20 df), p"],
-            ("mardia_kurtosis", "setosa", None): published["setosa Mardia kurtosis z, p"],
+            ("mardia_skewness", "setosa", None): published["setosa Mardia skewness chi2 (20 df), p"][:1],
+            ("limiting z", "setosa", None): published["setosa Mardia kurtosis z, p"][:1],
             ("box_m", None, None): published["Box's M chi-square, df"][:1],
         }
         for label in np.unique(species):
@@ -166,6 +177,11 @@ class TestNormality:
         for test, values in expected.items():
             for ours, printed in zip(found[test], values, strict=False):
                 assert ours == pytest.approx(float(printed), abs=10.0 ** -len(printed.split(".")[1])), test
+
+    def test_gaussian_rows_in_many_features_seldom_fail(self, ask):
+        tables = (np.random.default_rng(seed).normal(size=(200, 60)).tolist() for seed in range(40))
+        replies = (ask("/normality", data={"x": x, "y": ["a", "b"] * 100}) for x in tables)
+        assert sum(any(test["departure"] != "none" for test in reply["tests"]) for reply in replies) <= 5
 
     def test_the_verdict_allows_for_the_number_of_tests(self, ask):
         x = np.random.default_rng(1).normal(size=(400, 20))
@@ -203,6 +219,97 @@ class TestNormality:
         )
 
 
+def table(target):
+    """Two numbers, one with gaps, and a category."""
+    records = [
+        {"u": u, "v": None if at % 7 == 0 else v, "colour": ["red", "green", "blue"][(at // 50 + at % 2) % 3]}
+        | {"label": CLASSES["y"][at], "amount": float(np.exp(u / 3 + at % 2 + CURVE["y"][at] / 9))}
+        for at, (u, v) in enumerate(POINTS.tolist())
+    ]
+    return {"records": records, "target": target, "features": ["u", "v", "colour"]}
+
+
+def average(*specs):
+    return {"kind": "average", "members": [{"weight": w, "spec": spec} for w, spec in enumerate(specs, 1)]}
+
+
+FILLED_LINE, FILLED_LDA = LINE | {"missing": "fill"}, LDA | {"missing": "fill"}
+CLASSIFIERS = [
+    FILLED_LDA | {"covariance": "diagonal", "transform": True, "tails": 6},
+    FILLED_LDA | {"components": 2},
+    FILLED_LDA | {"order": 2, "ridge": 0.1, "temperature": 2},
+    FILLED_LDA | {"order": 3, "ridge": 0.1, "max_interactions": 1, "ranks": True},
+]
+REGRESSIONS = [
+    FILLED_LINE | {"target_transform": "log"},
+    FILLED_LINE | {"order": 3, "ridge": 0.01, "penalty": "graded", "extrapolation": "linear", "ranks": True},
+    FILLED_LINE | {"orders": [{"feature": "u", "order": 2}], "noise": "varying", "transform": True},
+]
+STUDIED = [
+    ("label", [*CLASSIFIERS, average(*CLASSIFIERS[1:3])], "log_loss"),
+    ("amount", [*REGRESSIONS, average(*REGRESSIONS[:2])], "mse"),
+]
+
+
+class TestWholeTables:
+    @pytest.mark.parametrize(("target", "specs", "metric"), STUDIED)
+    def test_a_curve_ends_at_the_losses_of_the_model_that_a_fit_gives(
+        self, ask, client, target, specs, metric
+    ):
+        data, held = table(target), np.arange(120) % 4 == 0
+        validation = {"method": "given", "assignment": np.where(held, 0, -1).tolist()}
+        curves = ask("/learning-curve", data=data, specs=specs, validation=validation)["curves"]
+        training, test = (
+            data | {"records": np.array(data["records"])[side].tolist()} for side in (~held, held)
+        )
+        for spec, curve in zip(specs, curves, strict=True):
+            if "components" in str(spec):  # their seeds follow the order of the rows
+                assert curve["points"][-1]["validation_score"] < np.log(3)
+                continue
+            model = client.post("/models", json={"spec": spec, "data": training}).json()["id"]
+            served = [
+                ask(f"/models/{model}/evaluate", data=rows)["metrics"][metric] for rows in (training, test)
+            ]
+            last = curve["points"][-1]
+            assert [last["train_score"], last["validation_score"]] == pytest.approx(served, rel=1e-6)
+
+    @pytest.mark.parametrize(("target", "specs", "metric"), STUDIED)
+    def test_bias_and_variance_of_any_spec_whatever_the_others(self, ask, target, specs, metric):
+        body = {"data": table(target), "n_datasets": 5}
+        reply = ask("/bias-variance", specs=specs, **body)
+        assert reply["n_rows"] + reply["n_test_rows"] == 120
+        for spec, row in zip(specs, reply["rows"], strict=True):
+            (alone,) = ask("/bias-variance", specs=[spec], **body)["rows"]
+            assert 0 < row["variance"] == pytest.approx(alone["variance"])
+            assert row["error"] == pytest.approx(row["bias_squared"] + row["variance"])
+
+    @pytest.mark.parametrize(("target", "specs", "metric"), STUDIED)
+    def test_the_smallest_training_sets_get_an_answer(self, ask, target, specs, metric):
+        for curve in ask("/learning-curve", data=table(target), specs=specs, n_rows=[1, 2, 4])["curves"]:
+            for point in curve["points"]:
+                assert (point["validation_score"] is None) != (point["infeasible"] is None)
+
+    @pytest.mark.parametrize("target", ["label", "amount"])
+    def test_the_default_models_keep_rows_with_gaps(self, ask, target):
+        reply = ask("/bias-variance", data=table(target), n_datasets=3)
+        assert reply["n_rows"] + reply["n_test_rows"] == 120
+        assert ask("/learning-curve", data=table(target))["curves"][0]["points"][-1]["n_rows"] == 96
+
+    def test_normality_tests_only_numbers(self, ask):
+        named = ask("/normality", data=table("label"))
+        assert {each["feature"] for each in named["distributions"]} == {"u", "v"}
+        assert "categories_not_tested" in codes(named)
+        unnamed = ask("/normality", data=table("label") | {"features": None})
+        assert {each["feature"] for each in unnamed["distributions"]} == {"u", "v", "amount"}
+
+    def test_residuals_are_on_the_scale_that_was_fitted(self, ask):
+        data = {"x": CURVE["x"], "y": np.exp(CURVE["y"]).tolist()}
+        reply = ask("/normality", data=data, spec=LINE | {"target_transform": "log"})
+        (plain,) = ask("/normality", data=CURVE, spec=LINE)["distributions"]
+        assert reply["distributions"][0]["sd"] == pytest.approx(plain["sd"])
+        assert "residuals_transformed" in codes(reply)
+
+
 @pytest.mark.parametrize(
     ("path", "body", "code"),
     [
@@ -213,6 +320,10 @@ class TestNormality:
         ("/bias-variance", {"orders": [29]}, "no_feasible_candidate"),
         ("/bias-variance", {"n_datasets": 10**12}, "limit_exceeded"),
         ("/bias-variance", {"n_datasets": 10_000, "bagging": 10_000}, "limit_exceeded"),
+        ("/bias-variance", {"specs": [average(LINE)], "bagging": 5}, "option_not_applicable"),
+        ("/bias-variance", {"specs": [LINE | {"target_transform": "log"}]}, "option_not_applicable"),
+        ("/learning-curve", {"data": table("label"), "specs": [LDA, FILLED_LDA]}, "option_not_applicable"),
+        ("/normality", {"data": table("label") | {"features": ["colour"]}}, "option_not_applicable"),
         ("/estimator-study", {"trials": 10**12}, "limit_exceeded"),
         ("/learning-curve", {"data": {"x": [1, 2, 3], "y": [1, 2, 3]}}, "ambiguous_kind"),
         ("/learning-curve", {"data": CURVE, "n_rows": [97]}, "too_few_rows"),

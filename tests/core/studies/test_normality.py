@@ -21,15 +21,17 @@ def skewed():
     return np.random.default_rng(0).gamma(3, size=(150, 3))
 
 
-def test_joint_statistics_follow_their_definitions(skewed):
-    n, d = skewed.shape
+@pytest.mark.parametrize(("n", "d"), [(150, 3), (90, 10)])
+def test_joint_statistics_follow_their_definitions(n, d):
+    skewed = np.random.default_rng(0).gamma(3, size=(n, d))
     centred = skewed - skewed.mean(axis=0)
     inner = centred @ np.linalg.inv(centred.T @ centred / n) @ centred.T
     own = np.diag(inner)
     b = ((n * (2 * d + 1) / 4) ** (1 / (d + 4)) / np.sqrt(2)) ** 2
     expected = [
         (inner**3).sum() / n / 6,
-        ((own**2).mean() - d * (d + 2)) / np.sqrt(8 * d * (d + 2) / n),
+        ((own**2).mean() - d * (d + 2) * (n - 1) / (n + 1))
+        / np.sqrt(8 * d * (d + 2) * (n - 3) * (n - d - 1) * (n - d + 1) / (n + 1) ** 2 / (n + 3) / (n + 5)),
         np.exp(-b / 2 * (own[:, None] + own - 2 * inner)).sum() / n
         - 2 * (1 + b) ** (-d / 2) * np.exp(-b / (2 * (1 + b)) * own).sum()
         + n * (1 + 2 * b) ** (-d / 2),
@@ -62,11 +64,27 @@ def test_only_the_quadratic_test_takes_a_sample():
     assert [outcome.n_rows for outcome in found.values()] == [3000, 3000, 200]
 
 
-@pytest.mark.parametrize(("n", "d"), [(30, 1), (50, 4), (60, 30), (300, 100)])
-def test_gaussian_data_is_seldom_found_to_depart_materially(n, d):
+@pytest.mark.parametrize(("n", "d"), [(6, 1), (10, 8), (30, 20), (45, 2), (60, 10), (100, 60), (260, 20)])
+def test_gaussian_rows_fail_each_test_at_about_the_stated_rate(n, d):
+    rng, p_values = np.random.default_rng(0), []
+    for _ in range(1000):
+        first, second = (standardize(rng.normal(size=(rows, d))) for rows in (n, n + 5))
+        p_values.append([each.p_value for each in (*joint_tests(first.z, 1000), box_m([first, second]))])
+    # Three standard errors of these trials and of the tests' own simulation.
+    assert (np.array(p_values) < 0.05).mean(axis=0) == pytest.approx([0.05] * 4, abs=0.03)
+    assert (np.array(p_values) < 0.001).mean(axis=0).max() <= 0.006
+
+
+@pytest.mark.parametrize(("n", "d"), [(40, 3), (100, 30), (500, 3)])
+def test_gross_departures_get_small_p_values(n, d):
     rng = np.random.default_rng(0)
-    outcomes = [joint(rng.normal(size=(n, d))).values() for _ in range(30)]
-    assert sum(any(o.p_value < 0.05 / 3 and o.material for o in tests) for tests in outcomes) <= 3
+    x = rng.lognormal(size=(n, d)) * rng.lognormal(size=(n, 1))
+    assert max(outcome.p_value for outcome in joint(x).values()) < 1e-3
+    assert box_m([standardize(rng.normal(size=(n, d)) * size) for size in (1, 3)]).p_value < 1e-6
+
+
+def test_light_tails_are_found_too():
+    assert joint(np.random.default_rng(0).uniform(size=(500, 3)))["mardia_kurtosis"].p_value < 1e-6
 
 
 def test_effect_sizes_estimate_skewness_and_kurtosis():
@@ -84,7 +102,9 @@ def test_box_m_is_statsmodels(skewed):
     groups = [skewed[:30], skewed[30:80] * 1.3, skewed[80:]]
     peer = peer_box_m([np.cov(group.T) for group in groups], [len(group) for group in groups])
     found = box_m([standardize(np.column_stack([group * 1e200, group[:, 0]])) for group in groups])
-    assert (found.statistic, found.p_value) == pytest.approx((peer.statistic_chi2, peer.pvalue_chi2))
+    assert found.statistic == pytest.approx(peer.statistic_chi2)
+    # Its p-value is approximate, and good with this many rows.
+    assert found.p_value == pytest.approx(peer.pvalue_chi2, rel=0.02)
 
 
 def test_box_m_says_why_it_does_not_apply(skewed):

@@ -42,7 +42,9 @@ def regress(specs, training, held):
 
 
 def samples_of(rows):
-    return [rows.take(places) for places in bootstrap(len(rows), N_DATASETS, 0)]
+    return [
+        rows.take(np.repeat(np.arange(len(rows)), counts)) for counts in bootstrap(len(rows), N_DATASETS, 0)
+    ]
 
 
 def split_terms(predictions, truth, weights=None):
@@ -77,7 +79,7 @@ def classify(specs, training, held, metric="brier"):
 
 
 def test_bootstrap_samples_draw_every_row_alike():
-    counts = np.array([np.bincount(places, minlength=700) for places in bootstrap(700, 600, 3)])
+    counts = np.array(list(bootstrap(700, 600, 3)))
     assert (counts.sum(axis=1) == 700).all()
     assert (counts == 0).mean() == pytest.approx(np.exp(-1), abs=0.005)
     assert len(np.unique(counts, axis=0)) == 600

@@ -9,7 +9,7 @@ import numpy as np
 from parafit.core.posteriors import likeliest
 from parafit.core.rows import Block, runs
 from parafit.core.studies.learners import Fits, Learner, Regressions
-from parafit.core.studies.sampling import bootstrap
+from parafit.core.studies.sampling import bootstrap, gathered
 from parafit.core.types import Floats, Ints
 from parafit.parallel import in_parallel
 
@@ -115,15 +115,15 @@ def resample(
     study: Study, learner: Learner, training: Block, held: Block, grid: Floats
 ) -> list[Decomposition | str]:
     """Every data set is a bootstrap sample of the training rows. A regression is drawn at the `grid`."""
-    if learner.header.classes:
-        training = training.take(np.argsort(training.y, kind="stable"))
+    order = np.argsort(training.y, kind="stable") if learner.header.classes else np.arange(len(training))
+    training, held = gathered(training, order), gathered(held, np.arange(len(held)))
     test = _Test(study, learner, learner.train(learner.training_set(training)), held)
     points, no_curves = Block(grid, np.zeros(len(grid))), np.empty((learner.n_models, 0))
 
     @np.errstate(all="ignore")
     def refit(job: tuple[int, Ints]) -> _Sums:
-        draw, places = job
-        fits = learner.train(learner.training_set(training.take(places)), draw)
+        draw, counts = job
+        fits = learner.train(learner.resampled(training, counts), draw)
         curves = fits.outputs(points)[:, 0] if len(grid) else no_curves
         return test.sums(test.outputs(fits)[None], curves[None], fits.reduced)
 

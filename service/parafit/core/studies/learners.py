@@ -20,7 +20,8 @@ from parafit.core.polynomial.trainer import PolynomialTrainer
 from parafit.core.posteriors import LOSSES, posteriors
 from parafit.core.rows import Block, Header, Rows, runs
 from parafit.core.selection.trainer import Trainer, errors_of
-from parafit.core.types import Floats
+from parafit.core.studies.sampling import gathered
+from parafit.core.types import Floats, Ints
 
 # The weights and specs of an average. Any other model is its own only member.
 Members = Sequence[tuple[float, Any]]
@@ -60,6 +61,10 @@ class Learner(ABC):
 
     def training_set(self, block: Block) -> TrainingSet:
         return TrainingSet(Rows.in_memory(block, self.header))
+
+    def resampled(self, block: Block, counts: Ints) -> TrainingSet:
+        """With each row so many times."""
+        return self.training_set(gathered(block, np.repeat(np.arange(len(block)), counts)))
 
     def grown(self, before: TrainingSet, block: Block) -> TrainingSet:
         """For rows that begin with those of `before`. A summary that merges takes in only the rest."""
@@ -161,6 +166,13 @@ class Regressions(Learner):
 
     def losses(self, outputs: Floats, block: Block) -> Floats:
         return outputs[..., 0, :] ** 2
+
+    def resampled(self, block: Block, counts: Ints) -> TrainingSet:
+        """To least squares a repeated row is only a heavier one."""
+        if not self.linear:
+            return super().resampled(block, counts)
+        drawn = np.flatnonzero(counts > 0)
+        return self.training_set(gathered(replace(block, weights=block.weights_or_ones * counts), drawn))
 
     @np.errstate(all="ignore")
     def assess(self, training: TrainingSet, held: TrainingSet) -> tuple[Floats, dict[int, str]]:

@@ -5,15 +5,13 @@ With many rows a test rejects for a departure too small to matter, so each has a
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
-from scipy.special import ndtr, polygamma
+from scipy.special import ndtr
 
-from parafit.core.studies.sampling import stream
-from parafit.core.studies.tails import gamma_tail, simulated_tail
-from parafit.core.types import Floats, Ints
-from parafit.parallel import while_wanted
+from parafit.core.studies import multivariate
+from parafit.core.studies.tails import box_cumulants, gamma_tail, kurtosis_tails, simulated_tail
+from parafit.core.types import Floats
 
 # SciPy's p-value is not accurate beyond this.
 MOST_SHAPIRO_ROWS = 5000
@@ -28,8 +26,8 @@ MATERIAL_EFFECT = {
     "box_m": 0.02,  # two classes whose variances are in the ratio 3 to 2
 }
 _RANK_TOLERANCE = 1e-12  # on an eigenvalue of the correlations
-_PAIR_BLOCK = 64
-_SIMULATIONS = 1000
+# With more features HZ is far from lognormal, so it takes few enough rows to be simulated.
+_MOST_LOGNORMAL_FEATURES, _MOST_ROWS_SIMULATED = 15, 250
 
 
 @dataclass(frozen=True)
@@ -88,25 +86,28 @@ def joint_tests(z: Floats, most_paired: int) -> list[Outcome]:
     if isinstance(white, str):
         return [Outcome(name, len(z), reason=white) for name in JOINT_TESTS]
     n, d = white.shape
-    few = white if n <= most_paired else _whiten(standardize(white[:most_paired]).z)
+    n_paired = most_paired if d <= _MOST_LOGNORMAL_FEATURES else _MOST_ROWS_SIMULATED
+    paired = _first(white, n_paired)
     # Skewness is also a sum over d³ moments, which for few features is cheap on all the rows.
-    skewed = white if n * d * d <= 10 * most_paired**2 else few
+    skewed = white if n * d * d <= 10 * most_paired**2 else _first(white, most_paired)
     return [
         Outcome("mardia_skewness", most_paired, reason=skewed)
         if isinstance(skewed, str)
         else mardia_skewness(skewed),
         mardia_kurtosis(white),
-        Outcome("henze_zirkler", most_paired, reason=few) if isinstance(few, str) else henze_zirkler(few),
+        Outcome("henze_zirkler", n_paired, reason=paired)
+        if isinstance(paired, str)
+        else henze_zirkler(paired),
     ]
 
 
 def mardia_skewness(white: Floats) -> Outcome:
     """n b₁ / 6 tends to χ². The effect is the typical skewness of a feature."""
     n, d = white.shape
-    b1, df = _skewness(white), d * (d + 1) * (d + 2) // 6
+    b1, df = multivariate.skewness(white), d * (d + 1) * (d + 2) // 6
     expected = d * (d + 2) * ((n + 1) * (d + 1) - 6) / ((n + 1) * (n + 3))
-    if _too_few_for_formulas(n, d):
-        p_value = simulated_tail(b1, _simulated(n, d)[0])
+    if _is_simulated(n, d):
+        p_value = simulated_tail(b1, multivariate.under_normality(n, d)[0])
     else:
         # The moments of a scaled χ², with corrections for finite n that were fitted to simulations.
         variance = 2 * expected**2 / df * (1 - d / n) ** 3 * (1 + 8 * d / n)
@@ -119,13 +120,15 @@ def mardia_kurtosis(white: Floats) -> Outcome:
     n, d = white.shape
     if n < 4:
         return Outcome("mardia_kurtosis", n, reason="The test needs at least 4 rows.")
-    b2, limit = _kurtosis(white), d * (d + 2)
+    b2, limit = multivariate.kurtosis(white), d * (d + 2)
     excess = b2 - limit * (n - 1) / (n + 1)
     z = excess / (8 * limit * (n - 3) * (n - d - 1) * (n - d + 1) / ((n + 1) ** 2 * (n + 3) * (n + 5))) ** 0.5
-    if _too_few_for_formulas(n, d):
-        above, below = (simulated_tail(sign * b2, sign * _simulated(n, d)[1]) for sign in (1, -1))
+    if _is_simulated(n, d):
+        above, below = (
+            simulated_tail(sign * b2, sign * multivariate.under_normality(n, d)[1]) for sign in (1, -1)
+        )
     else:
-        above, below = _kurtosis_tails(z, n, d)
+        above, below = kurtosis_tails(z, n, d)
     return Outcome("mardia_kurtosis", n, z, min(2 * above, 2 * below, 1), excess / d)
 
 
@@ -135,7 +138,7 @@ def henze_zirkler(white: Floats) -> Outcome:
     The effect is its distance, less what chance gives, relative to the size of the Gaussian function.
     """
     n, d = white.shape
-    b, excess = _smoothing(n, d), _distance(white)
+    b, excess = multivariate.smoothing(n, d), multivariate.distance(white)
     a, w = 1 + 2 * b, (1 + b) * (1 + 3 * b)
     gaussian = a ** (-d / 2)
     mean_excess = -gaussian * (1 + d * b / a + d * (d + 2) * b**2 / (2 * a**2))
@@ -147,7 +150,9 @@ def henze_zirkler(white: Floats) -> Outcome:
     log_variance = np.log1p(variance / (1 + mean_excess) ** 2)
     score = (np.log1p(excess) - np.log1p(mean_excess) + log_variance / 2) / np.sqrt(log_variance)
     effect = np.sqrt(max(excess - mean_excess, 0) / (n * gaussian))
-    p_value = simulated_tail(excess, _simulated(n, d)[2]) if _too_few_for_formulas(n, d) else ndtr(-score)
+    p_value = (
+        simulated_tail(excess, multivariate.under_normality(n, d)[2]) if _is_simulated(n, d) else ndtr(-score)
+    )
     return Outcome("henze_zirkler", n, 1 + excess, float(p_value), float(effect))
 
 
@@ -177,7 +182,7 @@ def box_m(classes: Sequence[Standardized]) -> Outcome:
     sizes = float((1 / free).sum() - 1 / free.sum())
     statistic = m * (1 - sizes * (2 * d * d + 3 * d - 1) / (6 * (d + 1) * (n_classes - 1)))
     df = (n_classes - 1) * d * (d + 1) // 2
-    mean, variance, third = _box_cumulants(free, d)
+    mean, variance, third = box_cumulants(free, d)
     p_value = gamma_tail((m - mean) / variance**0.5, third / variance**1.5)
     return Outcome("box_m", n_rows, statistic, p_value, max(m - mean, 0) / float(free.sum() * d), df)
 
@@ -193,74 +198,13 @@ def holm(p_values: Floats) -> Floats:
 _TOO_WIDE = f"The test takes at most {MOST_JOINT_FEATURES} features. Name fewer in data.features."
 
 
-def _skewness(white: Floats) -> float:
-    """b₁ = Σ_ij (z_i·z_j)³ / n², which is also the sum of the squares of all third moments."""
-    n, d = white.shape
-    if n < d * d:
-        products = (white[at : at + _PAIR_BLOCK] @ white.T for at in range(0, n, _PAIR_BLOCK))
-        return sum(float(np.vdot(each * each, each)) for each in products) / n**2
-    return sum(float(np.square((white * column[:, None]).T @ white / n).sum()) for column in white.T)
+def _is_simulated(n: int, d: int) -> bool:
+    """Whether the p-values of this shape come from simulation, as the formulas would be too far off."""
+    return n < 2 * d + 40 or (d > _MOST_LOGNORMAL_FEATURES and n <= _MOST_ROWS_SIMULATED)
 
 
-def _kurtosis(white: Floats) -> float:
-    """b₂ = Σ_i |z_i|⁴ / n."""
-    return float(np.mean(np.vecdot(white, white) ** 2))
-
-
-def _kurtosis_tails(z: float, n: int, d: int) -> tuple[float, float]:
-    """Above and below, by Anscombe and Glynn's (1983) transform with Mardia and Kanazawa's (1983) skewness."""
-    skewness = (d + 8) * (8 / (d * (d + 2) * n)) ** 0.5 * (1 - (2 * d + 12) / n)
-    a = 6 + 8 / skewness * (2 / skewness + (1 + 4 / skewness**2) ** 0.5)
-    ratio = (1 - 2 / a) / max(1 + z * (2 / (a - 4)) ** 0.5, 1e-9)
-    score = (1 - 2 / (9 * a) - ratio ** (1 / 3)) / (2 / (9 * a)) ** 0.5
-    return float(ndtr(-score)), float(ndtr(score))
-
-
-def _smoothing(n: int, d: int) -> float:
-    """Henze and Zirkler's β²."""
-    return float((n * (2 * d + 1) / 4) ** (2 / (d + 4)) / 2)
-
-
-def _distance(white: Floats) -> float:
-    """HZ - 1, since with many features HZ is 1 to the last digit.
-
-    HZ is n times the weighted squared distance from the Gaussian characteristic function.
-    """
-    n, d = white.shape
-    b = _smoothing(n, d)
-    half_lengths = np.vecdot(white, white) * (b / 2)
-    pairs = 0.0
-    for at in range(0, n, _PAIR_BLOCK):
-        block = slice(at, at + _PAIR_BLOCK)
-        kernel = np.exp(b * white[block] @ white[at:].T - half_lengths[block, None] - half_lengths[at:])
-        np.fill_diagonal(kernel, 0)
-        pairs += 2 * kernel.sum() - kernel[:, :_PAIR_BLOCK].sum()
-    singles = (1 + b) ** (-d / 2) * np.exp(-half_lengths / (1 + b)).sum()
-    return float(pairs / n - 2 * singles + n * (1 + 2 * b) ** (-d / 2))
-
-
-def _too_few_for_formulas(n: int, d: int) -> bool:
-    return n < 2 * d + 40
-
-
-@lru_cache(256)
-def _simulated(n: int, d: int) -> Floats:
-    """(3, simulations) b₁, b₂ and HZ - 1 of Gaussian rows. Whitening makes every Gaussian alike."""
-    rng, found = stream(0, "null"), []
-    for _ in while_wanted(range(_SIMULATIONS)):
-        x = rng.standard_normal((n, d))
-        white = np.linalg.qr(x - x.mean(axis=0)).Q * n**0.5
-        found.append([_skewness(white), _kurtosis(white), _distance(white)])
-    return np.transpose(found)
-
-
-def _box_cumulants(free: Ints, d: int) -> tuple[float, float, float]:
-    """The exact first three of M, from those of the log determinants of Wishart matrices."""
-    f, signs = np.append(free, free.sum()).astype(float), np.append(np.ones(len(free)), -1)
-    halves = (f[:, None] - np.arange(d)) / 2
-    first = signs @ (f * (np.log(f / 2)[:, None] - polygamma(0, halves)).sum(axis=1))
-    second, third = (signs @ ((-f) ** k * polygamma(k - 1, halves).sum(axis=1)) for k in (2, 3))
-    return float(first), float(second), float(third)
+def _first(white: Floats, n_rows: int) -> Floats | str:
+    return white if len(white) <= n_rows else _whiten(standardize(white[:n_rows]).z)
 
 
 def _whiten(z: Floats) -> Floats | str:

@@ -20,11 +20,18 @@ def stream(seed: int, purpose: str, index: int = 0) -> np.random.Generator:
 
 
 def bootstrap(n_rows: int, n_samples: int, seed: int) -> Iterator[Ints]:
-    """For each sample, the ascending places of n rows drawn with replacement."""
+    """For each sample, (n,) how often n draws with replacement take each row."""
     step = min(max(_DRAWS_AT_ONCE // n_rows, 1), _MOST_SAMPLES_AT_ONCE)
     for first in range(0, n_samples, step):
         shape = min(step, n_samples - first), n_rows
-        yield from np.sort(stream(seed, "bootstrap", first).integers(n_rows, size=shape, dtype=np.int32))
+        for drawn in stream(seed, "bootstrap", first).integers(n_rows, size=shape):
+            yield np.bincount(drawn, minlength=n_rows)
+
+
+def gathered(block: Block, places: Ints) -> Block:
+    """Those rows, column-major, which is the quicker layout both to summarise and to score."""
+    weights = None if block.weights is None else block.weights.take(places)
+    return Block(block.x.T.take(places, axis=1).T, block.y.take(places), weights)
 
 
 def sample_cells(rows: Rows, folds: Folds, size: int, seed: int) -> Block:
