@@ -236,7 +236,7 @@ def average(*specs):
 FILLED_LINE, FILLED_LDA = LINE | {"missing": "fill"}, LDA | {"missing": "fill"}
 CLASSIFIERS = [
     FILLED_LDA | {"covariance": "diagonal", "transform": True, "tails": 6},
-    FILLED_LDA | {"components": 2},
+    FILLED_LDA | {"components": 2, "seeding": "splits"},
     FILLED_LDA | {"order": 2, "ridge": 0.1, "temperature": 2},
     FILLED_LDA | {"order": 3, "ridge": 0.1, "max_interactions": 1, "ranks": True},
 ]
@@ -263,9 +263,6 @@ class TestWholeTables:
             data | {"records": np.array(data["records"])[side].tolist()} for side in (~held, held)
         )
         for spec, curve in zip(specs, curves, strict=True):
-            if "components" in str(spec):  # their seeds follow the order of the rows
-                assert curve["points"][-1]["validation_score"] < np.log(3)
-                continue
             model = client.post("/models", json={"spec": spec, "data": training}).json()["id"]
             served = [
                 ask(f"/models/{model}/evaluate", data=rows)["metrics"][metric] for rows in (training, test)
@@ -288,6 +285,10 @@ class TestWholeTables:
         for curve in ask("/learning-curve", data=table(target), specs=specs, n_rows=[1, 2, 4])["curves"]:
             for point in curve["points"]:
                 assert (point["validation_score"] is None) != (point["infeasible"] is None)
+
+    def test_a_target_that_is_constant_in_a_sample_is_fitted_exactly(self, ask):
+        data, spec = {"x": CURVE["x"], "y": [2.5] * 120}, LINE | {"ridge": 0.1, "ranks": True}
+        assert ask("/bias-variance", data=data, specs=[spec], n_datasets=3)["rows"][0]["error"] == 0
 
     @pytest.mark.parametrize("target", ["label", "amount"])
     def test_the_default_models_keep_rows_with_gaps(self, ask, target):

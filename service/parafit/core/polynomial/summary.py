@@ -122,6 +122,7 @@ def summarise(
             factor = triangle(stacked.T)
     if rough:
         factor = cholesky(products)
+        factor[:, -1] *= least < most  # the floor on its diagonal must not pass for a target's spread
     return Summary(basis, offset, factor / weight**0.5 if weights is None else factor, len(y), weight, most)
 
 

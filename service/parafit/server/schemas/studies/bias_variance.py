@@ -45,7 +45,8 @@ class BiasVarianceRequest(Request):
     orders: Annotated[list[Order], Field(min_length=1, fail_fast=True)] | None = None
     """Short for `specs` that are plain polynomials of these orders."""
     specs: Annotated[list[Spec], Field(min_length=1, fail_fast=True)] | None = None
-    """The models to compare, all of one kind. By default, low orders or the six basic covariances."""
+    """The models to compare: all classifiers or all regressions, averages included. By default, low orders
+    or the six basic covariances, with any gaps filled."""
     bagging: Annotated[Count, Field(ge=0, lt=2**31)] = 0
     """Also study each polynomial as an average over this many bootstrap samples, in further rows."""
     n_datasets: Annotated[Count, Field(ge=2)] = 100

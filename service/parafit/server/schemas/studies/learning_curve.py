@@ -24,7 +24,8 @@ class LearningCurveRequest(Request):
     data: Data
     """The rows."""
     specs: Annotated[list[Spec], Field(min_length=1, fail_fast=True)] | None = None
-    """The models, all of one kind. By default orders 1 to 3, or `shared_full`, `diagonal` and `full`."""
+    """The models: all classifiers or all regressions, averages included. By default orders 1 to 3, or
+    `shared_full`, `diagonal` and `full`, with any gaps filled."""
     n_rows: Annotated[list[Annotated[Count, Field(ge=1)]], Field(min_length=1, fail_fast=True)] | None = None
     """The sizes of the training sets. By default up to 8, evenly spaced on a log scale, ending at all."""
     validation: Validation | None = None

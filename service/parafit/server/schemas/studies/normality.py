@@ -19,7 +19,7 @@ class NormalityRequest(Request):
     model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
 
     data: Data
-    """The rows. With no target they are tested as one class."""
+    """The rows. With no target they are tested as one class. Only numbers are default features."""
     model: str | None = None
     """The id or name of a stored model: a polynomial for its residuals, or a classifier for its features."""
     spec: Spec | None = None
@@ -52,7 +52,7 @@ class NormalityTest(Reply):
     degrees_of_freedom: Count | None = None
     """Of a χ² statistic."""
     p_value: Number | None = None
-    """For this test alone."""
+    """For this test alone, allowing for how few rows there are beside the features."""
     adjusted_p_value: Number | None = None
     """Allowing for the number of tests, by Holm's method."""
     effect_size: Number | None = None
