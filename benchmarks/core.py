@@ -1,104 +1,88 @@
-"""The core in process, from arrays to answers."""
+"""The estimators in process, from arrays to answers. Both sides get the same arrays of rows and labels."""
 
 from functools import partial
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from benchmarks import peers, samples
 from benchmarks.timing import Job
 from parafit.core.rows import Block, Rows
 from parafit.core.selection import plans
-from parafit.core.selection.ranking import rank
-from parafit.limits import Limits
-from parafit.schemas.models import Spec
-from parafit.schemas.selection import Search
-from parafit.modelling.families import FAMILIES
-from parafit.server.operations.predictions import Predictor
-from parafit.server.operations.stored_models import StoredModel
-
-LIMITS, SPEC, SEARCH = Limits(), TypeAdapter(Spec), TypeAdapter(Search)
-
-
-def rows_of(x, y):
-    return Rows.of(Block(x, y), range(y.max() + 1) if y.dtype.kind == "i" else ())
-
-
-def fit(x, y, **spec):
-    return FAMILIES[spec["kind"]].fit(SPEC.validate_python(spec), rows_of(x, y), LIMITS)
-
-
-def predict(fitted, x):
-    return Predictor(StoredModel(None, fitted)).score_matrix(x, LIMITS).outputs
+from parafit.estimators import (
+    GaussianClassifier,
+    GaussianClassifierCV,
+    PolynomialRegressor,
+    PolynomialRegressorCV,
+)
 
 
 def folds_of(x, y, k):
     """Each row's fold in our own k-fold split, for the peers to use too."""
-    rows = rows_of(x, y)
+    rows = Rows.of(Block(x, y), range(y.max() + 1) if y.dtype.kind == "i" else ())
     return np.concatenate(list(rows.map(plans.k_fold(rows, k).repeats[0].assign)))
 
 
-def select(x, y, search, make_plan=plans.k_fold):
-    """All that /model-selection computes: held-out and training scores, criteria and the refit."""
-    rows, family = rows_of(x, y), FAMILIES[search["kind"]]
-    plan = make_plan(rows)
-    contest = family.contest(SEARCH.validate_python(search), rows, family.metrics[0], plan.n_folds, LIMITS)
-    ranking = rank(contest, rows, plan, "cv", None, 50)
-    return ranking.columns["score"], family(contest.refit(rows, ranking.listed[ranking.best]))
+def scores(search, x, y):
+    """All that /model-selection computes: the scores, criteria, estimate and importances, and the refit."""
+    return [candidate.score for candidate in search.fit(x, y).selection_.candidates]
 
 
-def select_classifiers(n, d, k, seed=0, target=20):
+def select_classifiers(n, d, k, seed=0, target=25):
     x, y = samples.classes(n, d, k, seed)
+    search = GaussianClassifierCV(covariances=list(peers.COVARIANCES.values()), shrinkage=peers.SHRINKAGE)
     return Job(
         f"select among 21 classifiers, 5 folds; {samples.shape(x, k)}",
-        lambda: select(x, y, peers.CLASSIFIER_SEARCH)[0][0],
+        partial(scores, search, x, y),
         peers.grid_searches(peers.search_classifiers, x, y, folds_of(x, y, 5)),
         target,
         tolerance=1e-4,
-        read=lambda score: score if n > d else None,  # a singular covariance is repaired in different ways
+        read=partial(peers.same_classifiers, x, k),
     )
 
 
 def select_orders(n):
     x, y = samples.curve(n)
     folds = folds_of(x, y, 10)
-    name = f"select orders 0 to 12, 10 folds; {n:,} rows"
-
-    def ours():
-        return select(x, y, peers.POLYNOMIAL_SEARCH, partial(plans.k_fold, folds=10))[0]
-
+    ours = partial(scores, PolynomialRegressorCV(orders=peers.ORDERS, validation={"folds": 10}), x, y)
+    name = f"select orders 0 to 12, 10 folds; {len(x):,} rows"
     yield Job(name, ours, peers.grid_searches(peers.search_orders, x, y, folds), 150)
-    yield Job(name, ours, {"a loop of Polynomial.fit": partial(peers.loop_over_orders, x, y, folds)}, 60)
+    loop = {"a loop of Polynomial.fit": partial(peers.loop_over_orders, x, y, folds)}
+    yield Job(f"{name}, beside NumPy", ours, loop, 60)
+
+
+def fit_and_score_two(make, x, y):
+    return make().fit(x, y).predict_proba(x[:2])
+
+
+def classifier(model):
+    return GaussianClassifier(covariance=peers.COVARIANCES[model])
 
 
 def fit_classifier(model, x, y, target=2):
-    def theirs(make):
-        return make().fit(x, y).predict_proba(x[:2])
-
     return Job(
         f"fit {model}; {samples.shape(x, y.max() + 1)}",
-        lambda: predict(fit(x, y, kind="gaussian", covariance=peers.COVARIANCES[model]), x[:2])["posteriors"],
-        {name: partial(theirs, make) for name, make in peers.SOLVERS[model].items()},
+        partial(fit_and_score_two, partial(classifier, model), x, y),
+        {name: partial(fit_and_score_two, make, x, y) for name, make in peers.SOLVERS[model].items()},
         target,
     )
 
 
-def posteriors(model, x, y, target=2):
-    fitted = fit(x, y, kind="gaussian", covariance=peers.COVARIANCES[model])
+def posteriors(model, x, y, target=2, over_onnx=2):
     new = x + np.random.default_rng(0).normal(0, 0.1, x.shape)  # some fall outside the training range
-    return Job(
-        f"posteriors of {model}; {samples.shape(x, y.max() + 1)}",
-        lambda: predict(fitted, new)["posteriors"],
-        {name: partial(make().fit(x, y).predict_proba, new) for name, make in peers.SOLVERS[model].items()},
-        target,
-    )
+    ours, shape = partial(classifier(model).fit(x, y).predict_proba, new), samples.shape(x, y.max() + 1)
+    theirs = {
+        name: partial(make().fit(x, y).predict_proba, new) for name, make in peers.SOLVERS[model].items()
+    }
+    yield Job(f"posteriors of {model}; {shape}", ours, theirs, target)
+    compiled = peers.onnx_runtime(peers.FASTEST[model]().fit(x, y), new)
+    yield Job(f"posteriors of {model}, beside ONNX; {shape}", ours, compiled, over_onnx, in_process=False)
 
 
 def fit_polynomial(n, order, target=2):
     x, y = samples.curve(n)
     return Job(
         f"fit order {order}; {samples.shape(x)}",
-        lambda: predict(fit(x, y, kind="polynomial", order=order), x[:2])["predictions"],
+        lambda: PolynomialRegressor(order=order).fit(x, y).predict(x[:2]),
         {
             "numpy.polyfit": lambda: np.polyval(np.polyfit(x[:, 0], y, order), x[:2, 0]),
             "Polynomial.fit": lambda: np.polynomial.Polynomial.fit(x[:, 0], y, order)(x[:2, 0]),
@@ -115,8 +99,8 @@ def targets(seed):
     for model in peers.COVARIANCES:
         yield fit_classifier(model, x, y, 3)
     yield fit_polynomial(2_000_000, 10, 3)
-    for model, target in zip(peers.COVARIANCES, (2, 3, 8), strict=True):
-        yield posteriors(model, x[:300_000], y[:300_000], target)
+    for model, target, over_onnx in zip(peers.COVARIANCES, (2, 3, 8), (2.5, 3, 5), strict=True):
+        yield from posteriors(model, x[:300_000], y[:300_000], target, over_onnx)
 
 
 def shapes(seed):
@@ -131,17 +115,17 @@ def shapes(seed):
 def narrow(x, y):
     for model in peers.COVARIANCES:
         yield fit_classifier(model, x, y)
-        yield posteriors(model, x, y)
+        yield from posteriors(model, x, y)
 
 
 def wide(x, y):
     """scikit-learn's full covariances need shrinkage here, and its target differs from ours."""
-    theirs = peers.SOLVERS["LDA"]["scikit-learn, lsqr"](shrinkage=0.1)
+    theirs = partial(peers.FASTEST["LDA"], shrinkage=0.1)
     yield Job(
         f"fit shrunk LDA; {samples.shape(x, y.max() + 1)}",
-        lambda: predict(fit(x, y, kind="gaussian", shrinkage=0.1), x[:2]),
-        {"scikit-learn, lsqr": lambda: theirs.fit(x, y).predict_proba(x[:2])},
+        partial(fit_and_score_two, partial(GaussianClassifier, shrinkage=0.1), x, y),
+        {"scikit-learn, lsqr": partial(fit_and_score_two, theirs, x, y)},
         read=lambda _: None,
     )
     yield fit_classifier("naive Bayes", x, y)
-    yield posteriors("naive Bayes", x, y)
+    yield from posteriors("naive Bayes", x, y)

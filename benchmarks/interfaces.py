@@ -12,6 +12,7 @@ from pyarrow import csv
 from benchmarks import peers, samples
 from benchmarks.core import folds_of
 from benchmarks.plain_service import FORMATS
+from benchmarks.running import RUN
 from benchmarks.services import call, encode, parafit, plain_service
 from benchmarks.timing import Job
 
@@ -19,6 +20,8 @@ PLAIN = "FastAPI and scikit-learn"
 # JSON of more numbers than this is too large to send.
 MOST_JSON_CELLS = 2_000_000
 MOST_WORKBOOK_CELLS = 200_000
+# A file with fewer rows is small or wide.
+SMALL_FILE_ROWS = 1000
 
 
 def frame_of(x, y):
@@ -37,13 +40,19 @@ def store(client, frame):
     }
 
 
-def means(reply):
-    return reply.json().get("parameters", reply.json())["means"]
+def means(answer):
+    return answer.json().get("parameters", answer.json())["means"] if hasattr(answer, "json") else answer
 
 
-def first_score(reply):
-    body = reply.json().get("result", reply.json())
-    return body.get("candidates", [body])[0]["score"]
+def scores(answer):
+    """Of every candidate, from a selection, its job, or a peer in process."""
+    if not hasattr(answer, "json"):
+        return answer
+    return [candidate["score"] for candidate in answer.json().get("result", answer.json())["candidates"]]
+
+
+def same_classifiers(x, k):
+    return lambda answer: peers.same_classifiers(x, k, scores(answer))
 
 
 def as_job(client, kind, request):
@@ -64,7 +73,7 @@ def selection(data, search, **validation):
 
 def every_source(ours, theirs, n, d, k, seed):
     x, y = samples.classes(n, d, k, seed)
-    frame, shape = frame_of(x, y), samples.shape(x, k)
+    n, frame, shape = len(x), frame_of(x, y), samples.shape(x, k)
     model = "QDA" if n > 3 * d * k else "naive Bayes"
     spec = {"kind": "gaussian", "covariance": peers.COVARIANCES[model]}
     sources = {"a data set": store(ours, frame)}
@@ -80,7 +89,10 @@ def every_source(ours, theirs, n, d, k, seed):
         body = {"data": data}
         target = 8 if source == "x" and len(encode(x)) > 25e6 else 2
         fit = call(ours, "/models", {"spec": spec, "name": "timed", **body})
-        yield job(f"fit from {source}", fit, call(theirs, f"/fit/{model}", body), means, target)
+        their_fit = call(theirs, f"/fit/{model}", body)
+        if source == "a data set":  # the later jobs need the models, even if this one is left out
+            fit(), their_fit()
+        yield job(f"fit from {source}", fit, their_fit, means, target)
         for action, read in [
             ("predict", lambda reply: reply.json()["posteriors"][:1000]),
             ("evaluate", lambda reply: reply.json()["metrics"]["log_loss"]),
@@ -92,17 +104,20 @@ def every_source(ours, theirs, n, d, k, seed):
             request = selection(data, peers.CLASSIFIER_SEARCH, method="given", assignment=np.arange(n) % 5)
             searches = {f"{PLAIN}, n_jobs={j}": call(theirs, f"/select?n_jobs={j}", body) for j in (1, -1)}
             select = call(ours, "/model-selection", request)
-            read = first_score if n > d else lambda _: None  # singular covariances are repaired differently
-            yield Job(f"select from x; {shape}", select, searches, target, 1e-4, False, read)
+            yield Job(
+                f"select from x; {shape}", select, searches, target, 1e-4, False, same_classifiers(x, k)
+            )
 
     for extension, (read, _) in FORMATS.items():
-        if x.size <= {"xlsx": MOST_WORKBOOK_CELLS, "jsonl": MOST_JSON_CELLS}.get(extension, x.size):
+        most_cells = {"xlsx": MOST_WORKBOOK_CELLS, "jsonl": MOST_JSON_CELLS}.get(extension, x.size)
+        if x.size <= most_cells and RUN.wants(f"predict-file, {extension}; {shape}"):
             files = file_of(frame, extension)
             yield job(
                 f"predict-file, {extension}",
                 call(ours, "/models/timed/predict-file", files=files),
                 call(theirs, f"/predict-file/{model}", files=files),
                 lambda reply, read=read: read(io.BytesIO(reply.content)).filter(like="posterior_").to_numpy(),
+                1.5 if extension == "jsonl" or n < SMALL_FILE_ROWS else 2,
             )
 
 
@@ -115,18 +130,14 @@ def sources(seed):
 
 def stored(seed):
     """Selection on a stored data set, beside a search in the user's own process; and the upload itself."""
-
-    def read(answer):
-        return first_score(answer) if hasattr(answer, "json") else np.ravel(answer)[0]
-
     with parafit() as server:
         client = server.client
         x, y = samples.classes(100_000, 32, 10)
         request = selection(store(client, frame_of(x, y)), peers.CLASSIFIER_SEARCH, folds=5)
         searches = peers.grid_searches(peers.search_classifiers, x, y, folds_of(x, y, 5))
-        name = f"select among 21 classifiers; {samples.shape(x, 10)}"
+        name, read = f"select among 21 classifiers; {samples.shape(x, 10)}", same_classifiers(x, 10)
         yield Job(
-            f"{name}, over HTTP", call(client, "/model-selection", request), searches, 15, 1e-4, read=read
+            f"{name}, over HTTP", call(client, "/model-selection", request), searches, 20, 1e-4, read=read
         )
         yield Job(
             f"{name}, as a job", as_job(client, "model-selection", request), searches, 2, 1e-4, read=read
@@ -135,8 +146,16 @@ def stored(seed):
         x, y = samples.curve(200_000)
         request = selection(store(client, frame_of(x, y)), peers.POLYNOMIAL_SEARCH, folds=10)
         searches = peers.grid_searches(peers.search_orders, x, y, folds_of(x, y, 10))
-        name = "select orders 0 to 12; 200,000 rows, over HTTP"
-        yield Job(name, call(client, "/model-selection", request), searches, 100, read=read)
+        name = f"select orders 0 to 12; {len(x):,} rows, over HTTP"
+        yield Job(name, call(client, "/model-selection", request), searches, 100, read=scores)
+
+        x, y = samples.classes(700_000, 45, 10)
+        request = {"spec": {"kind": "gaussian", "covariance": "full"}, "data": store(client, frame_of(x, y))}
+        fits = {
+            name: lambda make=make: make().fit(x, y).means_ for name, make in peers.SOLVERS["QDA"].items()
+        }
+        name = f"fit QDA; {samples.shape(x, 10)}, over HTTP"
+        yield Job(name, call(client, "/models", request), fits, 2.5, read=means)
 
         files = file_of(frame_of(*samples.classes(300_000, 32, 10)), "csv")
         content = files["file"][1]

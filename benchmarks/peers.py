@@ -1,14 +1,18 @@
-"""The same work in scikit-learn and NumPy, each at its best settings."""
+"""The same work in scikit-learn, NumPy and ONNX Runtime, each at its best settings."""
 
 from functools import partial
 
 import numpy as np
+import onnxruntime
+from skl2onnx import to_onnx
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+
+from parafit.parallel import CORES
 
 COVARIANCES = {"LDA": "shared_full", "QDA": "full", "naive Bayes": "diagonal"}
 SOLVERS = {
@@ -36,7 +40,7 @@ def pooled_losses(search, folds):
 
 
 def search_classifiers(x, y, folds, n_jobs):
-    """21 candidates, as in CLASSIFIER_SEARCH. Shrinkage targets differ, so only unshrunk LDA is returned."""
+    """21 candidates, in the order of CLASSIFIER_SEARCH."""
     grid = [
         {"model": [LinearDiscriminantAnalysis(solver="lsqr")], "model__shrinkage": SHRINKAGE},
         {"model": [QuadraticDiscriminantAnalysis(solver="eigen")], "model__shrinkage": SHRINKAGE},
@@ -44,7 +48,13 @@ def search_classifiers(x, y, folds, n_jobs):
     ]
     pipeline = Pipeline([("model", GaussianNB())])
     search = GridSearchCV(pipeline, grid, scoring="neg_log_loss", cv=PredefinedSplit(folds), n_jobs=n_jobs)
-    return pooled_losses(search.fit(x, y), folds)[0]
+    return pooled_losses(search.fit(x, y), folds)
+
+
+def same_classifiers(x, k, scores):
+    """Shrinkage has different targets, and a singular covariance different repairs. That leaves these."""
+    lda, qda, naive_bayes = scores[:: len(SHRINKAGE)]
+    return [lda, qda, naive_bayes] if len(x) > 2 * k * x.shape[1] else [naive_bayes]
 
 
 def polynomial(order):
@@ -72,3 +82,16 @@ def loop_over_orders(x, y, folds):
 
 def grid_searches(search, *data):
     return {f"GridSearchCV, n_jobs={n_jobs}": partial(search, *data, n_jobs) for n_jobs in (1, -1)}
+
+
+def onnx_runtime(fitted, x):
+    """Calls for the posteriors in doubles, on one thread and on all."""
+    graph = to_onnx(fitted, x[:1], options={"zipmap": False}).SerializeToString()
+
+    def on_threads(threads):
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        return lambda: session.run(["probabilities"], {"X": x})[0]
+
+    return {f"ONNX Runtime, threads={threads}": on_threads(threads) for threads in (1, CORES)}

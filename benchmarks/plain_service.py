@@ -1,6 +1,9 @@
-"""What users write today: FastAPI and pydantic round scikit-learn. It keeps models in memory only."""
+"""What users write today: FastAPI and pydantic round scikit-learn. Like Parafit, it writes a fit durably."""
 
 import io
+import os
+import pickle
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,17 @@ from benchmarks import peers
 
 app = FastAPI()
 models, datasets = {}, {}
+
+
+def write_durably(fitted, name):
+    folder = Path(os.environ["MODELS_FOLDER"])
+    with (folder / "draft").open("wb") as file:
+        pickle.dump(fitted, file)
+        file.flush()
+        os.fsync(file.fileno())
+    (folder / "draft").replace(folder / name)
+    os.fsync(handle := os.open(folder, os.O_RDONLY))
+    os.close(handle)
 
 
 def write_csv(frame, sink):
@@ -70,13 +84,15 @@ def upload(name: str, file: UploadFile):
 @app.post("/fit/{model}")
 def fit(model: str, body: Body):
     fitted = models[model] = peers.FASTEST[model]().fit(*body.data.arrays())
+    write_durably(fitted, model)
     return {"means": (fitted.theta_ if model == "naive Bayes" else fitted.means_).tolist()}
 
 
 @app.post("/select")
 def select(body: Body, n_jobs: int):
     x, y = body.data.arrays()
-    return {"score": peers.search_classifiers(x, y, np.arange(len(y)) % 5, n_jobs)}
+    scores = peers.search_classifiers(x, y, np.arange(len(y)) % 5, n_jobs)
+    return {"candidates": [{"score": score if np.isfinite(score) else None} for score in scores]}
 
 
 @app.post("/predict/{model}")

@@ -1,4 +1,7 @@
-"""`python -m benchmarks.publish` writes the last results of `make bench` into docs/performance.md."""
+"""`python -m benchmarks.publish` writes the last results of `make bench` into docs/performance.md.
+
+Each table there follows a comment that names its suite, and stays as it is if that suite has no results.
+"""
 
 import json
 import re
@@ -7,12 +10,15 @@ from pathlib import Path
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from benchmarks.timing import HEADER, SAVED, Result, duration
+from benchmarks.running import SAVED
+from benchmarks.timing import HEADER, Result, duration
 
 PAGE = Path("docs/performance.md")
 SUITES = {
-    "core": "The core, large inputs",
-    "shapes": "The core, other shapes",
+    "core": "In process, large inputs",
+    "shapes": "In process, other shapes",
+    "features": "Text, gaps, transforms and mixtures",
+    "catboost": "The default search, beside CatBoost",
     "mass": "Leave-one-out, beside R",
     "stored": "Stored data sets",
     "sources": "Requests, by source and format",
@@ -25,16 +31,19 @@ STYLES = {True: ("meets its target", "#0072B2", "o"), False: ("misses it", "#D55
 
 
 def saved(suite):
-    items = json.loads((SAVED / f"{suite}.json").read_text())
+    path = SAVED / f"{suite}.json"
+    items = json.loads(path.read_text()) if path.exists() else []
     return [Result(**fields) for fields in items] if suite in SUITES else items
 
 
-def table(suites):
-    """Of the suites named in one of the page's marks."""
-    items = [item for suite in suites for item in saved(suite)]
-    if suites[0] not in SUITES:
-        return items
-    return by_shape(items) if suites[0] in BY_SHAPE else [HEADER, *map(Result.row, items)]
+def table(marked):
+    suite = marked[1]
+    if not (lines := saved(suite)):
+        print(f"{suite} has no results, so its table stays as it is.")
+        return marked[0]
+    if suite in SUITES:
+        lines = by_shape(lines) if suite in BY_SHAPE else [HEADER, *map(Result.row, lines)]
+    return f"<!-- {suite} -->\n\n" + "\n".join(lines) + "\n"
 
 
 def by_shape(results):
@@ -50,13 +59,13 @@ def by_shape(results):
     ]
 
 
-def draw():
+def draw(suites):
     figure = Figure((8, 3.6), layout="constrained")
     axes = figure.subplots()
     for met, (label, colour, marker) in STYLES.items():
         dots = [
             (result.ratio, row + (place % 5 - 2) * 0.11)
-            for row, suite in enumerate(SUITES)
+            for row, suite in enumerate(suites)
             for place, result in enumerate(saved(suite))
             if result.met == met
         ]
@@ -64,7 +73,7 @@ def draw():
     axes.axvline(1, color="0.3", linewidth=1)
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter("{x:g}×")
-    axes.set_yticks(range(len(SUITES)), SUITES.values())
+    axes.set_yticks(range(len(suites)), [SUITES[suite] for suite in suites])
     axes.invert_yaxis()
     axes.set_xlabel("The fastest peer's time over Parafit's, a mark per job")
     axes.spines[["top", "right"]].set_visible(False)
@@ -75,11 +84,7 @@ def draw():
 
 
 if __name__ == "__main__":
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "parafit"}):
-        draw().savefig(PAGE.with_suffix(".svg"), metadata={"Date": None, "Creator": None})
-    marked_table = re.compile(r"<!-- ([a-z -]+) -->\n(\n(\|.*\n)+)?")
-    PAGE.write_text(
-        marked_table.sub(
-            lambda m: f"<!-- {m[1]} -->\n\n" + "\n".join(table(m[1].split())) + "\n", PAGE.read_text()
-        )
-    )
+    if timed_suites := list(filter(saved, SUITES)):
+        with rc_context({"svg.fonttype": "none", "svg.hashsalt": "parafit"}):
+            draw(timed_suites).savefig(PAGE.with_suffix(".svg"), metadata={"Date": None, "Creator": None})
+    PAGE.write_text(re.sub(r"<!-- ([a-z-]+) -->\n(\n(\|.*\n)+)?", table, PAGE.read_text()))

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from benchmarks.running import RUN
+
 
 def classes(n, d, k, seed=0):
     """Overlapping classes with correlated features and different spreads."""
-    rng = np.random.default_rng(seed)
+    rng, n = np.random.default_rng(seed), max(RUN.rows(n), min(n, 4 * d * k))
     y = rng.permutation(np.arange(n) % k)
     mixing = np.eye(d) + rng.normal(size=(d, d)) * 0.5 / np.sqrt(d)
     x = rng.normal(size=(n, d)) @ mixing
@@ -15,7 +17,7 @@ def classes(n, d, k, seed=0):
 
 
 def curve(n, seed=0):
-    rng = np.random.default_rng(seed)
+    rng, n = np.random.default_rng(seed), RUN.rows(n)
     x = rng.uniform(0, 5, (n, 1))
     return x, 2 * np.sin(1.5 * x[:, 0]) + rng.normal(size=n)
 

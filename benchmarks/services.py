@@ -51,12 +51,16 @@ def _serving(command, port, ready_path, **environment):
         process.wait()
 
 
+@contextmanager
 def plain_service():
     port = free_port()
     options = ["--port", str(port), "--no-access-log", "--timeout-keep-alive", "900"]
-    return _serving(
-        [sys.executable, "-m", "uvicorn", "benchmarks.plain_service:app", *options], port, "/docs"
-    )
+    command = [sys.executable, "-m", "uvicorn", "benchmarks.plain_service:app", *options]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        _serving(command, port, "/docs", MODELS_FOLDER=folder) as client,
+    ):
+        yield client
 
 
 @contextmanager

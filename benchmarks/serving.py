@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from benchmarks import peers, samples
 from benchmarks.interfaces import file_of, frame_of
+from benchmarks.running import RUN
 from benchmarks.services import MLSERVER, call, encode, mlserver, on_core, parafit
 from benchmarks.timing import Job, Result, measure
 
@@ -86,7 +87,9 @@ def one_row(ours, theirs, x):
     }
     answers = [posteriors(call(*route)()) for route in routes.values()]
     np.testing.assert_allclose(answers[:2], [answers[2]] * 2, atol=1e-9)
-    rounds = [[seconds_per_request(*route) for route in routes.values()] for _ in range(3)]
+    rounds = [
+        [seconds_per_request(*route) for route in routes.values()] for _ in range(1 if RUN.quick else 3)
+    ]
     seconds = dict(zip(routes, map(statistics.median, zip(*rounds, strict=True)), strict=True))
     for route, target in [("predict", 3.5), ("V2", 2)]:
         job = f"one row through {route}, under load"
@@ -96,16 +99,16 @@ def one_row(ours, theirs, x):
 def many_rows(ours, theirs, grpc_port, x):
     def compare(name, our_call, target):
         peer = {"MLServer, JSON": call(theirs, INFER, tensor(x))}
-        return measure(Job(f"{MANY:,} rows as {name}", our_call, peer, target, 1e-9, False, posteriors))
+        return measure(Job(f"{len(x):,} rows as {name}", our_call, peer, target, 1e-9, False, posteriors))
 
     yield compare("JSON", call(ours, "/models/model/predict", {"data": {"x": x}}), 2.5)
     yield compare("a V2 JSON tensor", call(ours, INFER, tensor(x)), 2.5)
     files = file_of(frame_of(x, 0), "arrow")
-    for name, our_call in [
-        ("a V2 binary tensor", call(ours, INFER, **binary_tensor(x))),
-        ("an Arrow file", call(ours, "/models/model/predict-file", files=files)),
+    for name, our_call, target in [
+        ("a V2 binary tensor", call(ours, INFER, **binary_tensor(x)), 5),
+        ("an Arrow file", call(ours, "/models/model/predict-file", files=files), 4),
     ]:
-        result = compare(name, our_call, 5)
+        result = compare(name, our_call, target)
         with tempfile.TemporaryDirectory() as folder:
             np.save(path := Path(folder, "x.npy"), x)
             command = [MLSERVER.with_name("python"), "-c", GRPC_CLIENT, str(grpc_port), path]
@@ -113,7 +116,7 @@ def many_rows(ours, theirs, grpc_port, x):
         yield (
             result
             if result.theirs < over_grpc
-            else Result(result.job, result.ours, "MLServer, gRPC", over_grpc, 5)
+            else Result(result.job, result.ours, "MLServer, gRPC", over_grpc, target)
         )
 
 

@@ -6,17 +6,16 @@ import time
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.running import RUN
 from parafit.parallel import CORES
 
 ROUNDS = 7
 # A job stops after this long, once it has had three rounds.
 SECONDS = 6
-SAVED = Path("build/benchmarks")
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,8 @@ def measure(job: Job) -> Result:
         with threadpool_limits(threads), warnings.catch_warnings(action="ignore"):
             return timed(work)
 
-    expected = job.read(run(job.ours, 1)[1])
+    first, answer = run(job.ours, 1)
+    expected = job.read(answer)
     trials = {}
     for name, peer in job.peers.items():
         for threads in (1, CORES) if job.in_process else (1,):
@@ -93,6 +93,13 @@ def measure(job: Job) -> Result:
                 answer, expected, job.tolerance, job.tolerance, err_msg=f"{job.name}: {name}"
             )
     name, threads = min(trials, key=trials.__getitem__)
+    if RUN.quick:
+
+        def typical(trial: float, work: Callable[[], object], threads: int) -> float:
+            return trial if trial >= 1 else statistics.median(run(work, threads)[0] for _ in range(3))
+
+        peers_time = typical(trials[name, threads], job.peers[name], threads)
+        return Result(job.name, typical(first, job.ours, 1), name, peers_time, job.target)
     ours, theirs, deadline = [], [], time.monotonic() + SECONDS
     while len(ours) < 3 or (len(ours) < ROUNDS and time.monotonic() < deadline):
         ours.append(run(job.ours, 1)[0])
