@@ -1,5 +1,6 @@
 """Turning one part of a source into usable rows. This runs wherever the part is read, also on a cluster."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +20,8 @@ from parafit.tables.table import Table
 
 # Within this range, sums and squares of weights neither overflow nor vanish.
 _WEIGHT_RANGE = (1e-100, 1e100)
+# Past this many rows, the groups that nobody named share buckets, so that memory does not grow with them.
+_MOST_ROWS_GROUPED, _BUCKETS = 1 << 18, 4093
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,8 @@ class PartReader:
             groups = pa.array(row_keys(self.source.read_features(part)))
         elif self.source.kept_together and groups is not None:  # rows without the identifier are one group
             groups = groups.cast(pa.string()).fill_null("")
+        if self.source.kept_together and self.source.n_rows > _MOST_ROWS_GROUPED:
+            groups = _in_buckets(groups)
         return y, None if weights is None else to_numbers(weights), groups
 
     def _as_labels(self, y: pa.Array) -> pa.Array:
@@ -150,6 +155,14 @@ def check_weights(name: str | None, n_before: int, weights: Floats) -> None:
             f"{quote(name)}, row {n_before + at + 1}: the weight {weights[at]:g} is negative or "
             f"extreme. Use 0, or a number from {low:g} to {high:g}.",
         )
+
+
+def _in_buckets(groups: pa.Array) -> pa.Array:
+    if pa.types.is_integer(groups.type):
+        return pa.array(groups.to_numpy() % _BUCKETS)
+    coded = groups.dictionary_encode()
+    buckets = [zlib.crc32(name.encode()) % _BUCKETS for name in coded.dictionary.to_pylist()]
+    return pa.array(buckets, pa.int64()).take(coded.indices)
 
 
 def _codes(values: pa.Array, known: pa.Array) -> NDArray[Any]:
