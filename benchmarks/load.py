@@ -68,7 +68,7 @@ def journeys(client, document, updates):
 
     def use_model(url):
         client.post(f"{url}/evaluate", json={"data": DATA})
-        client.post(f"{url}/update", json={"data": DATA})
+        client.post(f"{url}/update", json={"data": DATA, "force": True})
         client.post(f"{url}/predict-file", files=FILE)
         create_use_delete("/models/import", content=client.get(f"{url}/export").content)
 

@@ -9,7 +9,7 @@ from benchmarks import samples
 
 _X, _Y = samples.classes(400, 4, 3)
 _ROWS = {"x": _X.tolist(), "y": _Y.tolist()}
-UPDATE_PATH, UPDATE = "/models/updated/update", {"data": _ROWS}
+UPDATE_PATH, UPDATE = "/models/updated/update", {"data": _ROWS, "force": True}
 _LONG_SEARCH = {
     "data": _ROWS,
     "search": {"kind": "gaussian", "estimators": ["robust"], "transform": [True]},

@@ -42,7 +42,7 @@ def test_a_file_goes_to_a_prediction(proxied):
     data = {"dataset": proxied.post("datasets", files=file).json()["id"], "target": "y"}
     classifier(proxied, data, "m")
     assert predict(proxied, {"id": "m@1"}, [[1]])["predictions"] == ["a"]
-    assert post(proxied, "models/m/update", 201, data=data)["n_rows"] == 400_000
+    assert post(proxied, "models/m/update", 201, data=data, force=True)["n_rows"] == 400_000
     assert "not known" in refusal(proxied.get("models", headers={"Authorization": "Bearer other"}), 401)
 
 
