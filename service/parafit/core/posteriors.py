@@ -31,10 +31,10 @@ def odds(scores: Floats, priors: Floats, temperatures: Sequence[float] = (1.0,))
 
     `scores` is overwritten, and so is each result by the next.
     """
-    if not priors.all():
+    if np.count_nonzero(priors) < priors.size:
         np.copyto(scores, -np.inf, where=priors == 0)
     scores -= scores.max(axis=-2, keepdims=True)
-    out = np.empty_like(scores)
+    out = np.empty_like(scores) if len(temperatures) > 1 else scores
     for temperature in temperatures:
         np.exp(scores if temperature == 1 else np.multiply(scores, 1 / temperature, out=out), out=out)
         out *= priors
@@ -69,9 +69,11 @@ def likeliest(odds: Floats) -> Ints:
     """(..., n) the first class of those that lead."""
     n_classes = odds.shape[-2]
     leading = odds >= odds.max(axis=-2, keepdims=True) * (1 - TIE)
-    # The same as argmax, which is slow down a short axis.
-    countdown = np.arange(n_classes, 0, -1, dtype=np.min_scalar_type(n_classes))[:, None]
-    return np.asarray((n_classes - (leading * countdown).max(axis=-2).astype(np.intp)) % n_classes)
+    if odds.size < 1000:
+        return np.asarray(leading.argmax(axis=-2))
+    # The same, but argmax is slow down a short axis of a long array.
+    countdown = np.arange(n_classes - 1, -1, -1, dtype=np.min_scalar_type(n_classes))[:, None]
+    return np.asarray(n_classes - 1 - (leading * countdown).max(axis=-2), np.intp)
 
 
 def of_truth(values: NDArray[Any], truth: Ints) -> NDArray[Any]:

@@ -1,6 +1,5 @@
 """The terms of a polynomial in v variables, and how each is built from lower ones."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import product
@@ -74,7 +73,7 @@ class Terms:
         self.index = {monomial: at for at, monomial in enumerate(monomials)}
         self.degrees: Ints = np.array([len(monomial) for monomial in monomials])  # (P,)
         self.order = len(monomials[-1])
-        self._factors = [[(m[0], 1)] if len(m) == 1 else list(Counter(m).items()) for m in monomials]
+        self._factors = [[(j, m.count(j)) for j in dict.fromkeys(m)] for m in monomials]
         slots = max(*map(len, self._factors), 1)
         padded = np.array([factors + [(0, 0)] * (slots - len(factors)) for factors in self._factors])
         self.variables: Ints = padded[:, :, 0]  # (P, slots)

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from parafit.core.features.encoder import Recoding
-from parafit.core.rows import Block
+from parafit.core.rows import Block, column_ranges
 from parafit.core.types import Floats, Ints
 
 _SHORT_ROW = 8  # NumPy's loops along shorter rows than this cost more than they do
@@ -129,7 +129,7 @@ def _summarise(block: Block, order: Ints, n_classes: int, detail: Detail) -> Sum
     d = block.x.shape[1]
     counts = np.bincount(block.y.take(order), minlength=n_classes)
     z = block.x.take(order, axis=0) if block.x.flags.c_contiguous else block.x.T.take(order, axis=1).T
-    low, high = z.min(axis=0), z.max(axis=0)
+    low, high = column_ranges(z)
     w = np.ones(len(z)) if block.weights is None else block.weights.take(order)
     weights, ends = np.zeros(n_classes), np.cumsum(counts)
     rough, corrections, squares = np.zeros((3, n_classes, d))

@@ -28,6 +28,8 @@ def importance(held: Block, folds: Ints, model_of: Callable[[int], Any], metric:
     if len(features) > (most := max(4 * _MOST_CELLS // (work * min(n_rows, len(held))), 1)):
         rises[features] = np.nan
         features = _most_related(held, first.profile, len(first.header.classes), features, most)
+    if width == 1:  # there is nothing to rank, so a rough figure will do
+        n_rows = min(n_rows, max(len(held) // 5, 1))
     # The fewest folds that have rows enough, in a random order within each.
     rows = np.lexsort((rng.random(len(held)), folds))[:n_rows]
     shares, totals = held.weights_or_ones / held.weights_or_ones[rows].sum(), np.zeros(len(features))

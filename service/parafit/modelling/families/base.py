@@ -16,7 +16,7 @@ from parafit.core.features.profile import Profile
 from parafit.core.features.training import TrainingSet
 from parafit.core.features.transforms import PowerTransform
 from parafit.core.posteriors import Decision
-from parafit.core.rows import Header, Rows
+from parafit.core.rows import Header, Rows, side_by_side
 from parafit.core.selection.search import Search
 from parafit.core.selection.validation import AnyTrainer
 from parafit.core.types import Bools, Floats, Label
@@ -121,21 +121,24 @@ class Fitted(ABC):
 
     def inspect(self, x: Floats, gap_effect: str) -> tuple[dict[Note, int], Bools | None]:
         """Counts of the rows that deserve a note, and which cells are gaps if any are."""
-        low, high = self._usual
-        usual = x >= low
-        usual &= x <= high
+        long, (low, high) = side_by_side(x), self._usual
+        if long is not x:
+            low, high = (np.tile(end, long.shape[1] // x.shape[1]) for end in (low, high))
+        usual = long >= low
+        usual &= long <= high
         if np.count_nonzero(usual) == usual.size:  # most requests end here, as a gap fails the test too
             return {}, None
-        gaps = np.isnan(x)
-        strange = ~(usual | gaps)
-        unseen = strange & self._is_category
-        counts = {_OUTSIDE: int((strange & ~unseen).any(axis=1).sum())}
+        rows, columns = np.divmod(np.flatnonzero(~usual), x.shape[1])
+        absent = np.isnan(x[rows, columns])
+        unseen = self._is_category[columns] & ~absent
+        found = {_OUTSIDE: ~(absent | unseen)}
         if unseen.any():
-            names = quote_all(self.features[j] for j in np.flatnonzero(unseen.any(axis=0)))
+            names = quote_all(self.features[j] for j in np.unique(columns[unseen]))
             message = f"had a value of {names} that no training row had. It counts as no level in particular."
-            counts[Note("unseen_levels", message)] = int(unseen.any(axis=1).sum())
-        counts[Note("missing_features", f"had missing values, {gap_effect}.")] = int(gaps.any(axis=1).sum())
-        return {note: n for note, n in counts.items() if n}, gaps if gaps.any() else None
+            found[Note("unseen_levels", message)] = unseen
+        found[Note("missing_features", f"had missing values, {gap_effect}.")] = absent
+        counts = {note: int(np.count_nonzero(np.bincount(rows[cells]))) for note, cells in found.items()}
+        return {note: n for note, n in counts.items() if n}, np.isnan(x) if absent.any() else None
 
     @cached_property
     def typical_row(self) -> Floats:
@@ -149,9 +152,9 @@ class Fitted(ABC):
         return np.isin(np.arange(len(self.features)), list(self.header.levels))
 
     @cached_property
-    def _usual(self) -> tuple[Floats | float, Floats | float]:
+    def _usual(self) -> tuple[Floats, Floats]:
         if self.profile is None:
-            return -np.inf, np.inf
+            return np.full(len(self.features), -np.inf), np.full(len(self.features), np.inf)
         return np.where(self._is_category, 0, self.profile.low), np.where(
             self._is_category, np.inf, self.profile.high
         )
