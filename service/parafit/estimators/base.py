@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -106,7 +106,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         check_consistent_length(range(rows.shape[0]), *beside.values())
         if rows.shape[0] == 1:
             raise ValueError("X has 1 sample, which is too few to fit to.")
-        options = {RENAMED.get(name, name): as_json(value) for name, value in self.get_params(False).items()}
+        options = {RENAMED.get(f.name, f.name): as_json(getattr(self, f.name)) for f in fields(self)}
         chosen = {field: self._named(given) for field in _DATA_FIELDS if (given := options.pop(field))}
         cells = {role: inputs.as_cells(values) for role, values in beside.items()}
         with as_in_a_server():
