@@ -56,7 +56,7 @@ def test_every_kind_of_model_knows_its_rows(client, spec):
             [feature[side][key] for feature in same["features"]] for key in ("mean", "sd", "low", "high")
         ]
         np.testing.assert_allclose(found, [x.mean(0), x.std(0), x.min(0), x.max(0)], 1e-6)
-    moved = drift(client, model, {"x": new + [0, new[:, 1].std() / 2, 0]})
+    moved = drift(client, model, {"x": np.add(new, [0, new[:, 1].std() / 2, 0])})
     assert drifted(moved) == {"x2": ["place"]}
     assert "'x2'" in moved["verdict"]
 
@@ -120,7 +120,7 @@ def test_awkward_batches_get_an_answer(client):
     x = skewed(1, 50)["x"] * [1, 1, 0]
     assert drifted(drift(client, model, {"x": [[None, *row[1:]] for row in x.tolist()]})) == {"x1": ["gaps"]}
     assert drifted(drift(client, model, {"x": x * [1, 1e300, 1]})).keys() == {"x2"}
-    assert drifted(drift(client, model, {"x": x + [0, 0, 1]})).keys() == {"x3"}
+    assert drifted(drift(client, model, {"x": np.add(x, [0, 0, 1])})).keys() == {"x3"}
     assert len(drifted(drift(client, model, {"x": [[None] * 3] * 20}))) == 3
     assert "weight" in refused(client, f"/models/{model['id']}/drift", data={"x": x, "weights": [0] * 50})
     given = {"classes": ["a", "b"], "means": [[0], [1]], "covariances": [[[1]]]}

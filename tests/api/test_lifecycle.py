@@ -39,7 +39,7 @@ DECISIONS = [
 
 def rows(seed, n=60, labels=("bad", "good"), shift=0):
     rng = np.random.default_rng(seed)
-    x = rng.normal(size=(n, 2)) + [0, shift]
+    x = rng.normal([0, shift], size=(n, 2))
     return {"x": x.tolist(), "y": [labels[at % len(labels)] for at in range(n)]}
 
 

@@ -22,6 +22,7 @@ NUMBERS = {
 }
 CATEGORIES = {
     "few levels": lambda rng, n: rng.choice(3, n, p=[0.7, 0.29, 0.01]),
+    "even levels": lambda rng, n: rng.integers(200, size=n),
     "many levels": lambda rng, n: rng.zipf(1.5, n),
 }
 SOURCES = NUMBERS | CATEGORIES
@@ -70,7 +71,7 @@ def test_rows_from_the_same_source_pass(n_old, n_new):
 
 @pytest.mark.parametrize("name", SOURCES)
 def test_one_column_alone_passes_too(name):
-    assert max(false_alarms([name], *sizes, 200) for sizes in [(15, 300), (300, 15)]) <= 0.05
+    assert max(false_alarms([name], *sizes, 200) for sizes in [(10, 5000), (15, 300), (300, 15)]) <= 0.05
 
 
 @pytest.mark.parametrize("name", ["normal", "uniform", "skewed", "heavy", "counts", "gappy"])

@@ -22,7 +22,8 @@ class MeanLoss:
         """`groups` are codes from 0, none of them unused."""
         weights = weights / weights.sum()
         score = float(weights @ losses)
-        return MeanLoss(score, *(np.bincount(groups, weights * by) * 1.0 for by in (losses, losses - score)))
+        sums = (np.asarray(np.bincount(groups, weights * by), float) for by in (losses, losses - score))
+        return MeanLoss(score, *sums)
 
     @property
     @np.errstate(all="ignore")

@@ -193,5 +193,7 @@ def _level_tests(old_counts: Floats, new_counts: Floats, m: float) -> tuple[Floa
     shares = np.array([np.append(old_counts, 0) / n, np.append(known, m - known.sum()) / m])
     # New levels are about as common as those seen once (Good-Turing), with thrice a share's variance.
     expected = min((np.count_nonzero(old_counts == 1) + 1) / n, shares[1, -1])
-    before = Sample.of_share(np.append(np.full(len(known), n), n / 3), np.append(shares[0, :-1], expected))
+    # A level is listed because some row had it, so that row is no evidence that the level was once commoner.
+    trusted = np.clip(shares[1, :-1], shares[0, :-1] - 1 / n, shares[0, :-1])
+    before = Sample.of_share(np.append(np.full(len(known), n), n / 3), np.append(trusted, expected))
     return shares, np.minimum(split_test(before, Sample.of_share(m, shares[1])) * (len(known) + 1), 1)
