@@ -16,7 +16,7 @@ _LONG_SEARCH = {
     "validation": {"folds": 20, "repeats": 20},
     "store": False,
 }
-_WIDTH = 60
+_WIDTH = 300
 _SPARSE = json.dumps({"data": {"records": [{f"x{row % _WIDTH + 1}": 1} for row in range(10_000)]}})
 
 

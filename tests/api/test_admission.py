@@ -38,9 +38,18 @@ def single(tmp_path_factory):
         classifier(client, wide(2000, 12), "bayes", covariance="diagonal")
         classifier(client, wide(2, 300), "pairs", covariance="shared_full")
         classifier(client, wide(200, 30), "large", covariance="full")
+        cubic = {"kind": "polynomial", "order": 3}
+        towns = [[*row, f"town {at % 3}"] for at, row in enumerate(RNG.normal(size=(700, 12)).tolist())]
+        classifier(client, {"x": towns, "y": np.arange(700) % 2}, "towns", covariance="full")
+        numbers = {"x": towns, "y": RNG.normal(size=700)}
+        post(client, "/models", 201, spec=cubic, data=numbers, name="cubic")
+        average = {"kind": "average", "members": [{"weight": 0.1, "spec": cubic}] * 10}
+        post(client, "/models", 201, spec=average, data=numbers, name="average")
         yield server
 
 
+TOWN = {**{f"x{j + 1}": 1 for j in range(12)}, "x13": "town 1"}
+REASONS = {"include": ["contributions"]}
 SPARSE = {"data": {"records": [{f"x{row % 300 + 1}": 1} for row in range(18_000)]}}
 GAPS = [[None if column == row else 1 for column in range(300)] for row in range(60)]
 TENSOR = {"name": "x", "datatype": "FP64", "shape": [4800, 1], "data": [1] * 4800}
@@ -49,6 +58,9 @@ HEAVY = {
     "rows with gaps": ("/models/qda/predict", {"data": {"x": GAPS}}),
     "many classes": ("/models/classes/predict", {"data": {"x": [1] * 4800}}),
     "many classes as tensors": ("/v2/models/classes/infer", {"inputs": [TENSOR]}),
+    "reasons of many terms": ("/models/cubic/predict", {"data": {"records": [TOWN] * 200}, **REASONS}),
+    "reasons of an average": ("/models/average/predict", {"data": {"records": [TOWN] * 20}, **REASONS}),
+    "an inversion": ("/models/cubic/invert", {"y": [1]}),
     "a data set": ("/models/qda/predict", {"data": {"dataset": "any"}}),
     "covariances": ("/models/bayes?expand=covariances", None),
     "boundaries": ("/models/pairs?expand=boundaries", None),
@@ -57,6 +69,10 @@ HEAVY = {
 LIGHT = {
     "whole rows": ("/models/qda/predict", {"data": {"x": [[1] * 300] * 60}}),
     "one gap": ("/models/qda/predict", {"data": {"x": GAPS[:1]}}),
+    "the same gap": ("/models/qda/predict", {"data": {"x": GAPS[:1] * 60}}),
+    "rows with text": ("/models/towns/predict", {"data": {"records": [TOWN] * 1500}}),
+    "many terms": ("/models/cubic/predict", {"data": {"records": [TOWN] * 200}}),
+    "a few reasons": ("/models/cubic/predict", {"data": {"records": [TOWN] * 20}, **REASONS}),
     "one row": ("/models/classes/predict", {"data": {"x": [1]}}),
     "a model": ("/models/bayes", None),
     "a small export": ("/models/pairs/export", None),

@@ -17,8 +17,10 @@ from parafit.server.schemas.inference import InferenceRequest
 _ARITHMETIC, _TEXT, _OBJECT = 1e-10, 1e-7, 3e-7
 # Seconds for one number that is worked out for a row, such as a polynomial's term.
 _PASS = 1e-8
-# Seconds for one step in Python, such as a pattern of gaps or a boundary; and to type or match a column.
-_STEP, _COLUMN = 2e-4, 5e-5
+# Seconds for one step in Python, such as a pattern of gaps or a boundary.
+_STEP = 2e-4
+# Seconds to read a column by itself, and more to match a category's levels.
+_COLUMN, _CATEGORY = 1.5e-5, 5e-5
 _INSTANT = 0.002
 _TEXT_BYTES, _OBJECT_BYTES = 30, 60
 
@@ -55,20 +57,20 @@ def of_prediction(stored: StoredModel, request: PredictRequest) -> Weight:
     else:
         n_rows, n_patterns = len(rows), 0 if isinstance(rows, np.ndarray) else _n_patterns(stored, rows)
     is_table = data.records is not None or data.weights is not None or bool(stored.fitted.header.levels)
-    return _of_rows(stored, n_rows, n_patterns, request.include or (), n_features * is_table)
+    return _of_rows(stored, n_rows, n_patterns, request.include or (), is_table)
 
 
 def of_tensors(stored: StoredModel, request: InferenceRequest, binary: memoryview) -> Weight:
     saved, n_features = stored.saved, len(stored.saved.features)
-    n_columns = n_features if stored.fitted.header.levels else len(request.inputs) // 4
+    by_column = len(request.inputs) > 1 or bool(stored.fitted.header.levels)
     most_rows = sum(math.prod(tensor.shape) for tensor in request.inputs) // n_features
-    at_most = _of_rows(stored, most_rows, most_rows, (), n_columns)
+    at_most = _of_rows(stored, most_rows, most_rows, (), by_column)
     # Reading many columns just to weigh them would itself hold the event loop.
-    if at_most.is_instant or n_columns * _COLUMN > _INSTANT or not _marginalises(stored):
+    if at_most.is_instant or _of_columns(stored) * by_column > _INSTANT or not _marginalises(stored):
         return at_most
     gaps = np.isnan(as_floats(read_rows(request.inputs, binary, saved.features, saved.conventions)))
     n_patterns = len(set(map(bytes, np.packbits(gaps[gaps.any(axis=1)], axis=1))))
-    return _of_rows(stored, len(gaps), n_patterns, (), n_columns)
+    return _of_rows(stored, len(gaps), n_patterns, (), by_column)
 
 
 def of_parameters(stored: StoredModel, expand: Sequence[str]) -> Weight:
@@ -86,9 +88,9 @@ def of_export(stored: StoredModel) -> Weight:
 
 
 def _of_rows(
-    stored: StoredModel, n_rows: int, n_patterns: int, include: Sequence[str], n_columns: int
+    stored: StoredModel, n_rows: int, n_patterns: int, include: Sequence[str], by_column: bool
 ) -> Weight:
-    """With so many patterns of gaps, and `n_columns` that are read one by one."""
+    """With so many patterns of gaps."""
     fitted, size = stored.fitted, _size(stored)
     n_features, n_members = len(fitted.features), len(getattr(fitted.spec, "members", [fitted]))
     cells = n_rows * (
@@ -102,8 +104,12 @@ def _of_rows(
     n_patterns = min(n_patterns * n_steps, n_calls * 2 ** min(n_features, 30)) * _marginalises(stored)
     arithmetic = size * (5 + n_rows * (n_steps if fitted.classes else 1) + n_patterns * n_features)
     passes = n_rows * n_steps * (fitted.work_per_row + n_features * n_members)
-    calls = (n_calls + n_patterns) * n_members * _STEP + n_columns * _COLUMN
+    calls = (n_calls + n_patterns) * n_members * _STEP + _of_columns(stored) * by_column
     return Weight(cells * _TEXT + calls + passes * _PASS + arithmetic * _ARITHMETIC, cells * _TEXT_BYTES)
+
+
+def _of_columns(stored: StoredModel) -> float:
+    return len(stored.fitted.features) * _COLUMN + len(stored.fitted.header.levels) * _CATEGORY
 
 
 def _marginalises(stored: StoredModel) -> bool:
