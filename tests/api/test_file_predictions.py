@@ -298,3 +298,22 @@ def test_a_column_of_numbers_and_text_that_nobody_named_stops_nothing(client):
     assert model["features"] == ["fare"]
     assert "'ticket'" in " ".join(note["message"] for note in reply.json()["notes"] + model["notes"])
     assert [row["prediction"] for row in answers(client, model, content)] == ["no", "yes"] * 3
+
+
+@pytest.mark.parametrize("slip", ["São Paulo.", "Ｓão Ｐaulo", "SÃO PAULO"])
+def test_a_rare_spelling_of_a_level_gives_the_same_model_and_answers(client, slip):
+    rows = [["town", "y"], *([["Rio", "São Paulo"][i % 2], i**0.5] for i in range(20))]
+    contents = as_csv(rows), as_csv(rows).replace("São Paulo", slip, 1)
+    spec = {"kind": "polynomial", "order": 1}
+    clean, slipped = (fit(client, upload(client, content), target="y", spec=spec) for content in contents)
+    assert slipped["parameters"] == clean["parameters"]
+    assert answers(client, clean, contents[1]) == answers(client, clean, contents[0])
+
+
+def test_a_model_that_fills_gaps_answers_for_no_row_of_totals_or_repeated_header(client):
+    model = polynomial(client, {"x": [1, 2, 3, None, 5], "y": [1, 2.5, 3, 9, 5]}, 1, missing="fill")
+    content = "id,x\na,1.5\nb,\nid,x\nc,2.5\nd,3\nTotal,7\n"
+    reply = send(client, content, f"/models/{model['id']}/predict-file", keep="id")
+    assert [row["id"] for row in from_csv(reply.content) if row["prediction"]] == list("abcd")
+    assert reply.headers["Parafit-Unscored-Rows"] == "2"
+    assert "1 row had missing values" in reply.headers["Parafit-Notes"]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from parafit.core.contributions import n_steps
 from parafit.core.cost import CELL
-from parafit.core.types import Floats
+from parafit.core.types import Bools, Floats
 from parafit.limits import Limits
 from parafit.modelling.families.base import UNSCORED, Scores
 from parafit.modelling.parts import weights_of
@@ -91,11 +91,13 @@ class Predictor:
             unscored[rows] = False if part.unscored is None else part.unscored
         return Scores(outputs, unscored if self.n_unscored else None)
 
-    def score_table(self, table: Table, weight_column: str | None = None) -> Iterator[dict[str, pa.Array]]:
+    def score_table(
+        self, table: Table, weight_column: str | None = None, not_data: Sequence[int] = ()
+    ) -> Iterator[dict[str, pa.Array]]:
         """Output columns for runs of rows, each within one part, with null where a row is not scored."""
         match_features(table, self.model.features)
         read, weights = partial(read_matrix, table, self.model.features), self._weights(table, weight_column)
-        return map(self._columns, self._score_parts(read, table.part_sizes, weights))
+        return map(self._columns, self._score_parts(read, table.part_sizes, weights, not_data))
 
     def _check(self, read: Callable[[int], Floats], n_rows: int, limits: Limits) -> None:
         fitted, width = self.model.fitted, len(self.model.features) * self._explains
@@ -122,14 +124,20 @@ class Predictor:
         return weights
 
     def _score_parts(
-        self, read: Callable[[int], Floats], sizes: Sequence[int], weights: Floats | None
+        self,
+        read: Callable[[int], Floats],
+        sizes: Sequence[int],
+        weights: Floats | None,
+        not_data: Sequence[int] = (),
     ) -> Iterator[Scores]:
         most, recent, starts = self._most_rows, lru_cache(2)(read), [0, *accumulate(sizes)]
 
         def score(run: tuple[int, int]) -> Scores:
             part, at = run
             x = recent(part)[at : at + most]
-            return self._score(x, None if weights is None else weights[starts[part] + at :][: len(x)])
+            first = starts[part] + at
+            scores = self._score(x, None if weights is None else weights[first : first + len(x)])
+            return _without(scores, np.isin(first + np.arange(len(x)), not_data)) if not_data else scores
 
         runs = ((part, at) for part, size in enumerate(sizes) for at in range(0, size, most))
         return map(self._counted, in_parallel(score, runs))
@@ -158,6 +166,14 @@ class Predictor:
                 absent = np.isnan(values) if scores.unscored is None else np.isnan(values) | scores.unscored
                 columns[name] = pa.array(values, mask=absent)
         return columns
+
+
+def _without(scores: Scores, empty: Bools) -> Scores:
+    """A model that fills gaps would answer even for a row that is not data."""
+    unscored = np.zeros_like(empty) if scores.unscored is None else scores.unscored
+    n_filled = int((empty & ~unscored).sum())
+    counts = {note: n - n_filled * (note.code == "missing_features") for note, n in scores.counts.items()}
+    return Scores(scores.outputs, unscored | empty, counts)
 
 
 def labels_of(model: SavedModel, scores: Scores) -> NDArray[np.object_]:

@@ -116,9 +116,9 @@ def _spaced(word: str) -> str:
 
 
 def _loosely(word: str) -> str:
-    """What is left without case, spacing and the way that a number was written."""
-    folded = unicodedata.normalize("NFC", _spaced(word)).casefold()
+    """What is left without case, spacing, a full stop, and the way that a letter or a number was written."""
+    folded = _spaced(word).casefold()
     with suppress(ValueError):
         if abs(number := float(folded)) < 2**53 and "e" not in folded and "_" not in folded:
             return repr(number + 0.0)
-    return folded
+    return unicodedata.normalize("NFKC", folded).removesuffix(".")

@@ -130,6 +130,8 @@ class Dense(Covariance):
 
         So the whitened row loses its part along their rows of W, W_m, and log |Σ| gains log |W_m W_mᵀ|.
         """
+        if self.rank == len(self.scale) and 4 * missing.shape[1] > 3 * self.rank:
+            return self._of_few(rows, missing)
         whitened, unknown, lost = self._unknown_directions(rows, missing)
         directions, triangle = np.linalg.qr(unknown.mT)
         directions = directions[:, :, : self.rank]
@@ -141,6 +143,21 @@ class Dense(Covariance):
         """The whitened rows; W_m (M, P, m, r); and (P,) how many dimensions are lost."""
         lost = np.full(len(missing), missing.shape[1])
         return rows @ self.whitening[:, None], self._scaled[:, missing], lost
+
+    def _of_few(self, rows: Floats, missing: Ints) -> Marginal:
+        """Where few variables are present, factoring their own covariance, Tᵀ T, is far less work."""
+        is_present = np.ones((len(missing), self.rank), bool)
+        np.put_along_axis(is_present, missing, False, axis=1)
+        present = np.nonzero(is_present)[1].reshape(len(missing), self.rank - missing.shape[1])
+        triangle = np.linalg.qr(self._roots[:, present].mT, mode="r")
+        scaled = np.take_along_axis(rows, present[None, :, None], axis=3) / self.scale[present][:, None]
+        logs = np.log(np.abs(np.einsum("kpii->kpi", triangle))) + np.log(self.scale)[present]
+        return Marginal(scaled @ np.linalg.inv(triangle), 2 * logs.sum(axis=2), is_present.sum(axis=1))
+
+    @cached_property
+    def _roots(self) -> Floats:
+        """R (M, d, d), with R Rᵀ the covariance of x / scale."""
+        return np.asarray(np.linalg.inv(self._scaled).mT)
 
     @cached_property
     def _scaled(self) -> Floats:

@@ -55,7 +55,7 @@ def predict_file(
     table.columns, writer = typed.columns, WRITERS[source.format]
     path = upload.path.with_name(f"predictions.{writer.extension}")
     predictor.check_work(sum(table.part_sizes), context.limits)
-    answers = _answers(predictor.score_table(table, request.weight_column), source, kept)
+    answers = _answers(predictor.score_table(table, request.weight_column, typed.not_data), source, kept)
     written = writer.write(path, next(answers), answers, typed.read_as) or []
     n_rows, notes = sum(table.part_sizes), [*predictor.notes, *written, *typed.notes]
     count_rows(stored.record.name, n_rows, predictor.counts)

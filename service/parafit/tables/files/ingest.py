@@ -49,6 +49,7 @@ class Typed:
     read_as: Mapping[str, Any]
     notes: Sequence[Note]
     conventions: Conventions
+    not_data: Sequence[int] = ()  # with `keep_rows`, the rows that only hold a place, such as one of totals
 
 
 def type_columns(source: Source, options: ReadOptions, sink: Sink) -> Typed:
@@ -98,7 +99,7 @@ def type_columns(source: Source, options: ReadOptions, sink: Sink) -> Typed:
     conventions = Conventions(**{field.name: getattr(options, field.name) for field in fields(Conventions)})
     order = None if choice.date_order == "ymd" else choice.date_order
     conventions = replace(conventions.with_missing(codes.entries), date_order=order)
-    return Typed(columns, choice.readings, first_rows, read_as, notes, conventions)
+    return Typed(columns, choice.readings, first_rows, read_as, notes, conventions, reader.not_data)
 
 
 def _told_types(conventions: Conventions, known: Collection[str] | None) -> dict[str, ColumnType]:
@@ -152,6 +153,7 @@ class _Reader:
     ) -> None:
         self.source, self.options, self.places, self.told = source, options, places, told
         self.left_out: dict[Note, None] = {}
+        self.not_data: list[int] = []
         self.n_sampled = 0
         self._first_named = next((place for place, name in enumerate(source.header) if name.strip()), 0)
         self.first_rows: pa.RecordBatch = None
@@ -183,9 +185,11 @@ class _Reader:
             for name, reading in choice.readings.items()
         ]
         parts, self._begun = self._begun or self.source.parts(), None
+        self.not_data = []
         with sink() as write:
             for part in _ahead(parts):
                 self.left_out |= dict.fromkeys(part.not_data.values())
+                self.not_data += [watches[0].tally.n_rows + row for row in part.not_data]
                 arrays = [watch.convert(self._cells(part, watch.name)) for watch in watches]
                 if len(arrays[0]):
                     batch = pa.record_batch(arrays, list(choice.readings))
