@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.api.calls import SET_B, classifier
+from tests.api.calls import SET_B, classifier, polynomial
 from tests.api.operations import DOCUMENT, OPERATIONS, SCHEMAS
 from tests.docs import ROOT
 from tests.server import Server
@@ -187,6 +187,9 @@ def test_the_examples_work_as_written_and_with_every_default(server, root, name)
     operation = OPERATIONS[name]
     in_path = [parameter for parameter in operation.get("parameters", ()) if parameter["in"] == "path"]
     path = operation["path"].format(**{found["name"]: found["schema"]["examples"][0] for found in in_path})
+    if name == "invert":  # the example model is a classifier
+        line = polynomial(server.client, {**SET_B, "y": [0.5, 1, 2.5, 6, 12, 20]}, 1)
+        path = path.replace("example", line["id"])
     assert examples_of(operation)
     for example in examples_of(operation):
         for body in (example, with_defaults(example, body_of(operation)["schema"])):
