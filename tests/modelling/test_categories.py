@@ -237,3 +237,9 @@ def test_a_column_of_gaps_alone_says_nothing():
     frame = FRAME.assign(b=np.nan)
     model = fit(on(frame, features=["b"]), **polynomial(2, ridge=0.1, penalty="graded"))
     assert_allclose(answers(model, NEW)[:, 0], FRAME.y.mean())
+
+
+def test_a_curve_for_each_of_many_levels_can_be_stored():
+    frame = mixed(1500).assign(shop=[f"shop {n % 130}" for n in range(1500)])
+    model = fit(on(frame, features=["a", "shop"]), **polynomial(3))
+    assert len(parameters(imported(exported(model))).terms) == 3 * 130 + 1

@@ -213,6 +213,8 @@ def damaged(document):
                 yield "features", document | {"features": features}
     yield "features", document | {"features": document["features"][1:]}
     yield "classes", document | {"classes": document["classes"][1:] or ["a", "b"]}
+    if document["spec"].get("order", 1) > 1:
+        yield "spec", document | {"spec": document["spec"] | {"order": 100}}
     for other in SPECS.values():
         yield "spec", document | {"spec": other}
 

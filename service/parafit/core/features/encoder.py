@@ -65,6 +65,11 @@ class Encoder:
         return len(self.numbers) if self.projection is None else self.projection.loadings.shape[1]
 
     @property
+    def n_indicators(self) -> list[int]:
+        """Of each feature that has any."""
+        return list(np.unique(self.indicators[:, 0], return_counts=True)[1].tolist())
+
+    @property
     def n_variables(self) -> int:
         return self.n_numbers + len(self.indicators)
 

@@ -23,6 +23,8 @@ from parafit.core.rows import Header
 from parafit.core.types import Floats
 
 _TINY, _HUGE = 1e-150, 1e150
+# Laying out the terms takes time, however few numbers were sent. No covariance of more would fit in memory.
+_MOST_TERMS = 20_000
 
 
 def to_arrays(model: Classifier) -> dict[str, Floats]:
@@ -53,9 +55,13 @@ def from_arrays(spec: Spec, header: Header, arrays: Arrays) -> Classifier:
     priors = read("priors", (n_classes,), 0, 1)
     require(abs(priors.sum() - 1) < 1e-9, "priors", "must sum to 1")
     if "transform_powers" in read and "profile_totals" not in read:
-        design = Design.of(spec, header, _format_1_encoder(read, spec, header))
+        encoder: Encoder | None = _format_1_encoder(read, spec, header)
     else:
-        design = Design.of(spec, header, read_encoder(read, header, spec.encoding))
+        encoder = read_encoder(read, header, spec.encoding)
+    if encoder is not None and spec.order > 1:
+        n_terms = spec.degrees.count(encoder.n_numbers, encoder.n_indicators)
+        require(n_terms <= _MOST_TERMS, "order", "is too high for so many features")
+    design = Design.of(spec, header, encoder)
     Hyperparameters.of(spec, header.classes, design.n_numbers)
     mixture = _mixture(read, n_classes) if spec.components > 1 else None
     n_components = n_classes if mixture is None else len(mixture.owners)

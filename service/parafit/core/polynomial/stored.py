@@ -48,7 +48,9 @@ def from_arrays(spec: Spec, header: Header, arrays: Arrays) -> Regression:
     require(all(name in header.features for name, _ in spec.orders), "orders", "must name its features")
     design = Design(spec, header, read_encoder(read, header, spec.encoding))
     v, degrees = len(design.names), spec.degrees(header)
-    require(degrees.count(2 * v) <= _MOST_DIVISORS, "order", "is too high for so many features")
+    sizes = [] if design.encoder is None else design.encoder.n_indicators
+    n_divisors = degrees.count(2 * (v - sum(sizes)), [2 * size for size in sizes])
+    require(n_divisors <= _MOST_DIVISORS, "order", "is too high for so many features")
     terms, n_kept = design.terms, read.length("kept")
     n_rows = int(read.whole("n_rows", (1,), 1, 2**53)[0])
     basis = Basis(read("low", (v,), -LARGEST, LARGEST), read("high", (v,), -LARGEST, LARGEST), terms)
