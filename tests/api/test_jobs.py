@@ -36,9 +36,8 @@ def under_way(job):
 def without_ids(value):
     if not isinstance(value, dict):
         return value
-    return {
-        k: without_ids(v) for k, v in value.items() if k not in ("id", "model_id", "created_at", "version")
-    }
+    ids = ("id", "model_id", "selection_id", "created_at", "version")
+    return {k: without_ids(v) for k, v in value.items() if k not in ids}
 
 
 @pytest.mark.parametrize(

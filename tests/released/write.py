@@ -14,7 +14,7 @@ from tests.modelling.tables import AVERAGES, SPECS, data_for, mixed
 from tests.server import Server, wait_for
 
 SPECIES = {"dataset": "iris", "target": "species"}
-WIDTH = {"dataset": "iris", "target": "petal_width"}
+WIDTH = {"dataset": "iris", "target": "petal_width", "exclude": ["species"]}
 ROWS = [
     {"sepal_length": 6.1, "sepal_width": 2.8, "petal_length": 4.9, "petal_width": 1.6},
     {"sepal_length": 5.0, "sepal_width": None, "petal_length": 2.4, "petal_width": 0.7},
