@@ -10,7 +10,7 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
-from tests.api.calls import SET_B, classifier, polynomial, upload
+from tests.api.calls import SET_B, classifier, polynomial, post, upload
 from tests.api.operations import DOCUMENT, IRIS, OPERATIONS, new_resource
 from tests.server import Server
 
@@ -23,8 +23,17 @@ CHECKS = [
 ]
 NUMBERS = {**SET_B, "y": [0.5, 1, 2.5, 6, 12, 20]}
 STORED = {"dataset": "iris", "features": ["petal_width"]}
-SOUND_DATA = [SET_B, NUMBERS, {**STORED, "target": "species"}, {**STORED, "target": "sepal_width"}]
+TOWNS = [["Rio"], ["Lima"], [None], ["Rio"], ["Lima"], ["Lima"]]
+SOUND_DATA = [
+    SET_B,
+    NUMBERS,
+    SET_B | {"x": TOWNS},
+    NUMBERS | {"x": TOWNS},
+    {**STORED, "target": "species"},
+    {**STORED, "target": "sepal_width"},
+]
 SOUND_INPUTS = [{"name": "x", "shape": [2], "datatype": "FP64", "data": [1, 8]}]
+TEXT_INPUTS = [{"name": "x", "shape": [2], "datatype": "BYTES", "data": ["Rio", None]}]
 # Generated sizes are often huge. With low limits they are refused rather than worked through.
 LIMITS = {"PARAFIT_MAX_SIMULATED_CELLS": 2_000_000, "PARAFIT_MAX_RESAMPLES": 2000, "PARAFIT_MAX_FITS": 5000}
 API = schemathesis.openapi.from_dict(DOCUMENT)
@@ -39,9 +48,13 @@ def server(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def models(server):
+    member = {"weight": 0.5, "spec": {"kind": "polynomial", "order": 1, "missing": "fill"}}
+    average = {"kind": "average", "members": [member, member]}
     return [
         classifier(server.client, SET_B, name="fuzzed")["name"],
         polynomial(server.client, NUMBERS, 2)["id"],
+        classifier(server.client, SET_B | {"x": TOWNS}, missing="fill")["id"],
+        post(server.client, "/models", 201, spec=average, data=NUMBERS | {"x": TOWNS})["id"],
     ]
 
 
@@ -50,7 +63,7 @@ def make_sound(body, draw):
     if not isinstance(body, dict):
         return
     make_sound(body.get("request"), draw)
-    choices = {"data": SOUND_DATA, "inputs": [SOUND_INPUTS], "file": [b"x,y\n1,a\n8,b\n"]}
+    choices = {"data": SOUND_DATA, "inputs": [SOUND_INPUTS, TEXT_INPUTS], "file": [b"x,y\n1,a\n8,b\n"]}
     for field, sound in choices.items():
         if field in body and draw(st.integers(0, 3)) < 3:
             body[field] = draw(st.sampled_from(sound))
@@ -61,7 +74,8 @@ def test_no_request_gets_a_500_or_a_reply_that_breaks_the_schema(server, models,
     method, path = OPERATIONS[name]["method"], OPERATIONS[name]["path"]
     operation = API[path][method]
     cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode)
-    references = models if path.startswith("/models/{") and method != "DELETE" else []
+    takes_any_model = path.startswith("/models/{") or path == "/v2/models/{model}/infer"
+    references = models if takes_any_model and method != "DELETE" else []
     if "{" in path and not references:
         references = [new_resource(server.client, path)]
     # Most of what can go wrong is in a body. A plot is slow, and its body is fuzzed at its study's route.

@@ -68,7 +68,8 @@ class RegressionPlot:
         points = np.concatenate([curve.points[1] for curve in self.curves])
         least, most = extent(points) if points.size else extent(*curves)
         if points.size and least < most:
-            low, high = max(low, least - (most - least)), min(high, most + (most - least))
+            room = (most - least) / len(self.curves)
+            low, high = max(low, least - room), min(high, most + room)
         return Scale.of(self.target, [low, high, least, most])
 
     def _draw_curve(self, sheet: Sheet, panel: Axes, curve: Curve, x: Scale, y: Scale) -> None:
