@@ -13,7 +13,8 @@ public class Journey {
 
     // The generated code needs the lists of a form, even empty ones.
     var upload = DatasetsApi.APIUploadDatasetRequest.newBuilder()
-        ._file(new File("examples/iris.csv")).name("iris").textColumns(List.of()).numberColumns(List.of());
+        ._file(new File("examples/iris.csv")).name("iris")
+        .missingValues(List.of()).textColumns(List.of()).numberColumns(List.of()).dateColumns(List.of());
     Dataset dataset = new DatasetsApi(client).uploadDataset(upload.build());
     System.out.printf("Uploaded %d rows.%n", dataset.getnRows());
 

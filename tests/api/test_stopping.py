@@ -90,10 +90,13 @@ def test_a_job_that_is_cancelled_or_deleted_gives_up_its_place(single, method, p
 
 
 def test_requests_and_jobs_each_have_a_time_limit(start_server):
-    client = start_server(PARAFIT_MAX_REQUEST_SECONDS=1, PARAFIT_MAX_JOB_SECONDS=2).client
+    # With so many threads the work looks short enough to start, so it is the clock that ends it.
+    limits = {"PARAFIT_MAX_REQUEST_SECONDS": 1, "PARAFIT_MAX_JOB_SECONDS": 2, "PARAFIT_THREADS": 128}
+    client = start_server(**limits).client
     detail = refusal(client.post("/model-selection", json=LONG))
     assert "PARAFIT_MAX_REQUEST_SECONDS" in detail
     assert "/jobs" in detail
+    assert "Seconds of work" not in detail
     job = poll(client, submit(client, "model-selection", LONG))
     assert (job["status"], job["error"]["status"]) == ("failed", 422)
     assert "PARAFIT_MAX_JOB_SECONDS" in job["error"]["detail"]
