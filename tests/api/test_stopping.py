@@ -109,7 +109,8 @@ def test_each_replica_runs_its_own_number_of_jobs(start_server, database_url):
         PARAFIT_DATABASE_URL=database_url, PARAFIT_DATA_DIR=first.data_dir, PARAFIT_CONCURRENT_JOBS=1
     )
     client = first.client
-    ids = [submit(client, "model-selection", LONG) for _ in range(4)]
+    # Repeats show their progress at once.
+    ids = [submit(client, "model-selection", LONG | {"validation": {"repeats": 1000}}) for _ in range(4)]
     for id in ids[:3]:
         poll(client, id, lambda job: job["status"] == "running" and job["progress"] > 0)
     assert [job["status"] for job in client.get("/jobs").json()["items"]] == ["queued"] + ["running"] * 3
