@@ -52,7 +52,7 @@ def plan_selection(workspace: Workspace, request: SelectionRequest) -> Callable[
     keeps_gaps = ((asked and asked.missing) or ("drop" if named else "fill")) == "fill"
     classifies = FAMILIES[asked.kind].classifies if asked else None
     data = training(workspace, request.data, classifies, keeps_gaps, groups_by_itself(validation))
-    family = FAMILIES["gaussian" if data.rows.classes else "polynomial"]
+    family = FAMILIES[asked.kind if asked else "gaussian" if data.rows.classes else "polynomial"]
     asked = asked or family.searches(kind=family.kind)
     asked = asked.model_copy(update={"missing": "fill" if keeps_gaps else "drop"})
     metric = request.metric or family.metrics[0]
