@@ -17,11 +17,16 @@ MANUAL = "\n".join(page.read_text() for page in PAGES)
 def test_the_readme_takes_a_file_to_a_prediction_that_survives_a_crash(start_server):
     server = start_server()
     dataset, selection, prediction = map(json.loads, run_examples("README.md", server))
-    assert (dataset["n_rows"], selection["model"]["name"]) == (150, "iris")
-    assert prediction["predictions"] == ["versicolor"]
+    assert (dataset["n_rows"], selection["model"]["n_rows"]) == (344, 344)
+    assert selection["estimate"]["metrics"]["error_rate"] < 0.03
+    assert selection["importance"][0]["feature"] == "bill_length_mm"
+    assert prediction["predictions"] == ["Chinstrap"]
+    reasons = zip(prediction["contributions"][0], selection["model"]["features"], strict=True)
+    main = sorted(reasons, key=lambda reason: -reason[0])[:2]
+    assert {feature for _, feature in main} == {"bill_length_mm", "island"}
     server.restart()
-    again = server.client.post("/models/iris/predict", json={"data": {"x": [[6.1, 2.8, 4.7, 1.2]]}})
-    assert again.json() == prediction
+    (request,) = re.findall(r"/predict -d '(.*?)'", (ROOT / "README.md").read_text(), re.DOTALL)
+    assert server.client.post("/models/species/predict", json=json.loads(request)).json() == prediction
     (copy,) = map(json.loads, run_examples("docs/format.md", server))
     assert (copy["name"], copy["parameters"]) == ("copy", selection["model"]["parameters"])
 
@@ -44,6 +49,13 @@ def test_every_limit_is_listed_with_its_default(limit):
         f"{limit.name.upper()}` | {size if limit.name.endswith('bytes') else f'{limit.default:,}'} |"
         in MANUAL
     )
+
+
+def test_every_stored_array_is_described():
+    exports = [json.loads(path.read_text()) for path in ROOT.glob("tests/released/*/*.export.json")]
+    names = {array["name"].rpartition(".")[2] for export in exports for array in export["arrays"]}
+    assert "term_slopes" in names
+    assert names <= set(re.findall(r"`(\w+)`", (ROOT / "docs/format.md").read_text()))
 
 
 def test_every_setting_is_listed():

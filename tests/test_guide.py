@@ -94,8 +94,28 @@ def criteria(reply):
     assert None not in [chosen["criteria"][name] for name in ("aic", "aicc", "bic", "mdl", "srm", "evidence")]
 
 
+def penguins(reply):
+    assert reply["n_rows"] == 344
+    assert max(column(reply["columns"], "n_missing")) == 11
+
+
+def categories(reply):
+    terms = dict(zip(reply["parameters"]["terms"], reply["parameters"]["coefficients"], strict=True))
+    assert {"species[Chinstrap]", "species[Gentoo]", "missing(sex)"} < terms.keys()
+    assert not {"species[Adelie]", "sex[female]"} & terms.keys()
+    assert terms["sex[male]"] == pytest.approx(530, abs=10)
+    assert reply["n_rows"] == 342
+
+
+def estimate(reply):
+    assert reply["estimate"]["score"] >= reply["candidates"][reply["chosen"]]["score"]
+    assert reply["estimate"]["metrics"]["rmse"] == pytest.approx(290, abs=10)
+    assert reply["no_skill"] ** 0.5 == pytest.approx(800, abs=5)
+    assert set(column(reply["importance"], "feature")[:3]) == {"species", "flipper_length_mm", "sex"}
+
+
 CLAIMS = [upload, thresholds, decisions, estimators, prior, normality, covariances, learning, line, dilemma]
-CLAIMS += [remedies, validation, criteria]
+CLAIMS += [remedies, validation, criteria, penguins, categories, estimate]
 
 
 def test_every_reply_is_as_the_guide_says(start_server):
