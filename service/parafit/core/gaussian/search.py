@@ -19,10 +19,10 @@ from parafit.core.gaussian.structures import (
 )
 from parafit.core.gaussian.term_scores import PRIOR_ROWS
 from parafit.core.gaussian.trainer import GaussianTrainer
-from parafit.core.selection.defaults import beyond, level_options, two_valued
+from parafit.core.selection.defaults import beyond, max_levels, two_valued
 from parafit.core.selection.search import Search
 
-_TEMPERATURE_RANGE = 0.4, 1000.0
+_TEMPERATURE_RANGE = 0.2, 1000.0
 _VARIANTS = Variants((None, 12.0, 4.0), (1.0, 1.5, 2.5, 4.0))
 _FEW_VARIANTS = Variants((None, 8.0), (1.0, 2.0, 4.0))
 _TEMPERATURES = Variants((None,), (0.7, 1.0, 1.4, 2.0, 3.0, 5.0))
@@ -47,13 +47,14 @@ def grid(
 
 def default_search(search: Search, common: Spec, likelihoods: bool) -> None:
     """With `likelihoods`, only models whose likelihoods can be compared are tried."""
-    stages = _Stages(search, common._replace(**level_options(search)), likelihoods)
+    stages = _Stages(search, common._replace(max_levels=max_levels(search)), likelihoods)
     search.cautious = search.metric == "log_loss"
     stages.densities()
     if likelihoods:
         return
     stages.no_skill()
     stages.fewer_variables()
+    stages.more_levels()
     leader = search.leader()
     if leader is None or leader.score <= _WORTH_MORE:
         return
@@ -103,6 +104,14 @@ class _Stages:
                 common, [FULL], [0.5], [0.3, 1.0]
             )
             self._search.attempt(self._trainers(specs, _VARIANTS), 0.5, 0.3)
+
+    def more_levels(self) -> None:
+        """Where rarer levels were left out: an indicator for each."""
+        if self._common.max_levels is not None:
+            common = self._common._replace(max_levels=max_levels(self._search, generous=True))
+            for structure in (DIAGONAL, SHARED_FULL):
+                specs = [common._replace(covariance=structure, shrinkage=0.1)]
+                self._search.attempt(self._trainers(specs, _VARIANTS), 0.5, 0.4)
 
     def terms(self) -> None:
         """One covariance for the terms of a polynomial in the ranks: powers, then pairs, then triples."""

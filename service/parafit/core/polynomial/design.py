@@ -73,7 +73,7 @@ class Design:
         name = self.spec.target_transform
         if name is not None and not can_transform(name, least := float(t.min())):
             needs = "above zero" if name == "log" else "of zero or more"
-            detail = f"target_transform {name} needs a target {needs}, but one is {least:g}. Leave it out."
+            detail = f"target_transform {name} needs a target {needs}, but one is {least:g}. Fit without it."
             raise InvalidInputError("option_not_applicable", detail)
         return t if name is None else np.log(t) if name == "log" else np.sqrt(t)
 

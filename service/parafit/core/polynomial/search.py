@@ -14,7 +14,7 @@ from parafit.core.polynomial.spec import Spec
 from parafit.core.polynomial.swings import LOWEST_SWINGING_ORDER, MOST_SWING, Probes
 from parafit.core.polynomial.trainer import PolynomialTrainer
 from parafit.core.rows import Header
-from parafit.core.selection.defaults import beyond, level_options, two_valued
+from parafit.core.selection.defaults import beyond, max_levels, two_valued
 from parafit.core.selection.search import Search
 from parafit.core.selection.validation import Trial
 from parafit.limits import Limits
@@ -57,12 +57,13 @@ def default_orders(
 
 def default_search(search: Search, common: Spec, likelihoods: bool, least_target: float) -> None:
     """With `likelihoods` a criterion will choose, and only textbook polynomials are tried."""
-    stages = _Stages(search, replace(common, **level_options(search)), least_target)
+    stages = _Stages(search, replace(common, max_levels=max_levels(search)), least_target)
     stages.textbook()
     if likelihoods or stages.exact:
         return
     stages.additive()
     stages.fewer_variables()
+    stages.more_levels()
     stages.products()
     stages.more_products()
     for _ in range(_MOST_WIDENINGS):
@@ -146,6 +147,13 @@ class _Stages:
             )
             self._attempt(_with_ridges([replace(top, order=order) for order in (1, 2, 3)]))
 
+    def more_levels(self) -> None:
+        """Where rarer levels were left out: the best additive model, with an indicator for each."""
+        for top in self._best_additive()[: self._common.max_levels is not None]:
+            self._attempt(
+                self._by_order(replace(top, max_levels=max_levels(self._search, generous=True))), 0.6
+            )
+
     def products(self) -> None:
         """Pairs and triples of the most relevant variables, added to each target's best additive model."""
         if len(self._header.features) < 2:
@@ -213,10 +221,9 @@ class _Stages:
         """How much harder to read it is than a line or a parabola."""
         if spec.encoding.relevance:
             return 1.5 if spec.interaction_order == 1 else 1.75
+        bends = 0.15 * spec.order if spec.order <= 2 else 1.25 + 0.05 * spec.order
         ridged = (1.0 if len(self._header.features) <= 2 else 0.25) * bool(spec.ridge)
-        return min(
-            ridged + 1.25 * (spec.order > 2) + 0.5 * (spec.extrapolation == "linear"), 1.5
-        ) + spec.order * 0.05 * (spec.order > 2)
+        return min(bends + ridged + 0.5 * (spec.extrapolation == "linear"), max(bends, 1.5))
 
     @np.errstate(all="ignore")
     def _dangers(self, trainer: PolynomialTrainer, trial: Trial) -> list[tuple[int, str]]:

@@ -10,7 +10,7 @@ from parafit.core.types import Bools, Floats
 Weights = dict[int, float]  # by candidate, the heaviest first
 
 MOST_MEMBERS = 12
-_LEADERS = 3
+_LEADERS, _CLOSE = 3, 1.2  # the first picks, as far as their scores are within this ratio of the first
 _FROM_EACH_TRIAL = 6
 _LEAST_PROBABILITY = 0.01
 
@@ -30,7 +30,7 @@ def by_greedy_picks(search: Search, scores: Floats, rows: Bools) -> Weights:
     pool = pool[np.isfinite(scores[pool])]
     outcomes = _outcomes(search, pool.tolist())[:, rows]
     weights = search.validator.kept.weights_or_ones[rows]
-    picks = list(range(min(_LEADERS, len(pool))))
+    picks = [at for at, score in enumerate(scores[pool[:_LEADERS]]) if score <= _CLOSE * scores[pool[0]]]
     while len(picks) < MOST_MEMBERS:
         means = (outcomes[picks].sum(axis=0) + outcomes) / (len(picks) + 1)
         picks.append(int(np.nanargmin(_losses(search, means) @ (weights / weights.max()))))

@@ -1,20 +1,20 @@
 """What both families' default searches take from the table before any model is tried."""
 
-from typing import Any
-
 import numpy as np
 
 from parafit.core.features.transforms import has_two_values
 from parafit.core.selection.search import Search
 
-_MOST_LEVELS, _MOST_INDICATORS = 40, 250
+_MOST_INDICATORS, _MOST_AT_ALL = 200, 1200
 
 
-def level_options(search: Search) -> dict[str, Any]:
-    """Fields of a spec that keep the indicators few enough. None is set where they are already."""
+def max_levels(search: Search, generous: bool = False) -> int | None:
+    """What keeps the indicators few enough for every stage or, if generous, for one. None if they are."""
     sizes = np.array([len(names) for names in search.validator.rows.header.levels.values()], int)
-    most = next((m for m in range(_MOST_LEVELS, 2, -1) if np.minimum(sizes, m).sum() <= _MOST_INDICATORS), 2)
-    return {"max_levels": most} if sizes.max(initial=0) > most else {}
+    allowed = _MOST_AT_ALL if generous else _MOST_INDICATORS
+    if sizes.sum() <= allowed:
+        return None
+    return max(int((np.minimum(sizes, np.arange(1, allowed + 1)[:, None]).sum(axis=1) <= allowed).sum()), 2)
 
 
 def two_valued(search: Search) -> int:
