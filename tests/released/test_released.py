@@ -9,11 +9,11 @@ import pytest
 from parafit.schemas.models import FORMAT_VERSION
 from tests.api.calls import post
 
-pytestmark = pytest.mark.parametrize(
-    "folder",
-    [Path(__file__).parent / f"format-{n + 1}" for n in range(FORMAT_VERSION)],
-    ids=lambda path: path.name,
-)
+FOLDERS = [Path(__file__).parent / f"format-{n + 1}" for n in range(FORMAT_VERSION)]
+
+
+def each_of(folders):
+    return pytest.mark.parametrize("folder", folders, ids=lambda path: path.name)
 
 
 def assert_holds(reply, recorded):
@@ -28,6 +28,7 @@ def assert_holds(reply, recorded):
         assert reply == (pytest.approx(recorded, rel=1e-9) if isinstance(recorded, float) else recorded)
 
 
+@each_of(FOLDERS)
 def test_a_released_store_answers_as_it_did(folder, start_server, tmp_path):
     client = start_server(PARAFIT_DATA_DIR=shutil.copytree(folder / "store", tmp_path / "store")).client
     for path, request, recorded in json.loads((folder / "replies.json").read_text()):
@@ -37,6 +38,22 @@ def test_a_released_store_answers_as_it_did(folder, start_server, tmp_path):
     assert (updated["version"], updated["n_rows"]) == (3, 300)
 
 
+@each_of(FOLDERS[1:])
+def test_a_released_model_keeps_its_history(folder, start_server, tmp_path):
+    client = start_server(PARAFIT_DATA_DIR=shutil.copytree(folder / "store", tmp_path / "store")).client
+    chosen, promoted, newest = (client.get(f"/models/lived{end}").json() for end in ("@1", "@prod", ""))
+    assert (promoted["parent_id"], newest["parent_id"]) == (chosen["id"], promoted["id"])
+    assert client.delete("/models/lived@2").status_code == 409
+    updated = post(client, "/models/lived/update", 201, data={"dataset": "later"}, force=True)
+    assert (updated["n_rows"], updated["selection_id"]) == (360, chosen["selection_id"])
+    assert updated["decision"]["reject_below"] == 0.4
+    # An export has no data set's id, so only its fingerprints know these rows.
+    copy = post(client, "/models/import", 201, **json.loads((folder / "lived.export.json").read_text()))
+    refusal = post(client, f"/models/{copy['id']}/update", 409, data={"dataset": "later"})
+    assert refusal["code"] == "rows_already_held"
+
+
+@each_of(FOLDERS)
 def test_released_exports_predict_as_they_did(folder, client):
     replies = {path: rest for path, *rest in json.loads((folder / "replies.json").read_text())}
     names = [path.name.removesuffix(".export.json") for path in folder.glob("*.export.json")]
