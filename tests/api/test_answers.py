@@ -173,10 +173,11 @@ def test_a_new_rows_weight_sets_its_interval(client):
     x = np.array([1.0, 2, 5, 10, 20, 50, 100])
     y = 2 * x * (1 + np.random.default_rng(0).normal(0, 0.04, 7))
     model = polynomial(client, {"x": x, "y": y, "weights": x**-2}, 1)
-    peer = sm.WLS(y, sm.add_constant(x), x**-2).fit().get_prediction([[1, 100], [1, 3]], weights=np.array([1e-4, 0.1]))
+    new, weights = np.array([100, 3, 30]), np.array([1e-4, 0.1, 2])
+    peer = sm.WLS(y, sm.add_constant(x), x**-2).fit().get_prediction(sm.add_constant(new), weights=weights)
     for data in (
-        {"x": [[100], [3]], "weights": [1e-4, 0.1]},
-        {"records": [{"x": 100, "w": 1e-4}, {"x": 3, "w": 0.1}], "weight_column": "w"},
+        {"x": new[:, None], "weights": weights},
+        records(pd.DataFrame({"x": new, "w": weights}), weight_column="w"),
     ):
         reply = predict(client, model, data)
         assert np.transpose([reply["lower"], reply["upper"]]) == pytest.approx(peer.conf_int(obs=True))

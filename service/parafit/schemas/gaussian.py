@@ -117,7 +117,7 @@ class GaussianSpec(VariableOptions, _ClassPriors):
     """Above 1, the Gaussians are over the terms of a polynomial of this order, with one shared covariance."""
     ridge: Annotated[Number, Field(ge=1e-8, le=1e8)] | None = None
     """Added to the variance of each indicator or term, so that a rare one is not trusted. By default it is
-    worth five rows."""
+    worth five rows, or a tenth of a row at an order above 1."""
     components: Components = 1
     """Gaussians in each class's mixture. `covariance` then describes the components as it would classes."""
     seeding: Seeding = "kmeans"

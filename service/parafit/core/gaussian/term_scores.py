@@ -18,6 +18,8 @@ from parafit.core.types import Floats
 
 # The default ridge halves the effect of a level that has this many rows.
 PRIOR_ROWS = 5.0
+# Powers and products vary far less than a level does, and their graded penalties are higher.
+_PRIOR_ROWS_FOR_TERMS = 0.1
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class TermScores:
 
 
 def ridge_of(spec: Spec, summary: Summary) -> float:
-    return PRIOR_ROWS / int(summary.counts.sum()) if spec.ridge is None else spec.ridge
+    rows = PRIOR_ROWS if spec.order == 1 else _PRIOR_ROWS_FOR_TERMS
+    return rows / int(summary.counts.sum()) if spec.ridge is None else spec.ridge
 
 
 def effective_terms(spec: Spec, design: Design, summary: Summary) -> tuple[float, int]:
