@@ -29,6 +29,7 @@ from parafit.modelling.families.classifying import FittedClassifier, core_priors
 from parafit.modelling.families.gaussian_parameters import describe
 from parafit.notes import Note
 from parafit.schemas import gaussian as schemas
+from parafit.tables.values import default_names
 
 _SIMPLER = "Use a shared or diagonal covariance, or fewer features."
 
@@ -70,7 +71,7 @@ class Gaussian(Family, FittedClassifier):
     @classmethod
     def given(cls, spec: schemas.GaussianSpec, given: schemas.GivenGaussian, limits: Limits) -> Self:
         n_classes, d = len(given.classes), len(given.features or (given.means or [[]])[0])
-        features = given.features or (["x"] if d == 1 else [f"x{j + 1}" for j in range(d)])
+        features = given.features or default_names(d)
         if not d or len(set(features)) < d:
             raise InvalidInputError(
                 "invalid_parameters", "given needs at least one feature, each named once."
