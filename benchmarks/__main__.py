@@ -11,7 +11,19 @@ from functools import partial
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import client, core, footprint, frames, interfaces, mass, quality, serving, studies, tables
+from benchmarks import (
+    client,
+    core,
+    estimates,
+    footprint,
+    frames,
+    interfaces,
+    mass,
+    quality,
+    serving,
+    studies,
+    tables,
+)
 from benchmarks.running import RUN, SAVED
 from benchmarks.timing import HEADER, Job, measure
 
@@ -32,6 +44,7 @@ REPORTS = {
     "numbers": partial(tables.quality, "numbers"),
     "search-time": tables.search_time,
     "quality": quality.report,
+    "estimates": estimates.report,
     "million": studies.on_a_million_rows,
     "footprint": footprint.requests,
     "large-file": footprint.large_file,
