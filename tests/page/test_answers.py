@@ -55,12 +55,16 @@ def test_typed_numbers_are_read_as_in_a_file(visit, server, client, locale):
     expect(page.get_by_role("alert")).to_contain_text("“Sample sizes” should be greater")
 
 
-def test_the_printed_terms_reproduce_the_fit(page, client):
+@pytest.mark.parametrize(("order", "is_centred"), [(3, False), (9, True)])
+def test_the_printed_terms_reproduce_the_fit(page, client, order, is_centred):
     years = np.arange(1990.0, 2020)
-    model = open_polynomial(page, client, 3, years, 100 + 20 * np.sin((years - 1990) / 6))
+    model = open_polynomial(page, client, order, years, 100 + 20 * np.sin((years - 1990) / 6))
     cells = card(page, "What it learned").locator("tbody td:nth-child(2)")
-    expect(cells).to_have_count(4)
-    printed = np.polynomial.polynomial.polyval(2010, list(map(float, cells.all_inner_texts())))
+    expect(cells).to_have_count(order + 1)
+    if is_centred:
+        expect(card(page, "What it learned")).to_contain_text("z = (x − 2004.5) / 14.5")
+    at = (2010 - 2004.5) / 14.5 if is_centred else 2010
+    printed = np.polynomial.polynomial.polyval(at, list(map(float, cells.all_inner_texts())))
     assert [printed] == pytest.approx(
         post(client, f"/models/{model}/predict", data={"x": [2010]})["predictions"]
     )
@@ -80,7 +84,7 @@ def test_a_file_with_answers_shows_its_mistakes_on_a_dark_phone(visit, server, c
     with page.expect_request("**/models/*/plot?theme=dark&narrow=true"):
         search(page)
     expect(page.get_by_role("heading", level=1)).to_have_text("Linear discriminant")
-    expect_plots(page, 1)
+    expect_plots(page, 3)
     choose_file(page, "test.csv", file_of([3, 3, *labels[2:]]))
     expect(card(page, "Score a file")).to_contain_text("Wrong on 2 of 400")
     mistakes = page.get_by_role("group", name="Mistakes by class").locator("tbody tr > *")

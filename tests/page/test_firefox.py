@@ -84,4 +84,4 @@ def test_from_a_file_to_predictions(tab, server):
     tab.choose_file(ROOT / "examples/iris.csv")
     tab.wait_for_text("of 150 (")
     drawn = "[...document.querySelectorAll('.plot img')].filter(image => image.naturalWidth).length"
-    wait_for(lambda: tab.evaluate(drawn)["value"] == 2)
+    wait_for(lambda: tab.evaluate(drawn)["value"] == 4)

@@ -26,10 +26,10 @@ export function select(options, attributes = {}) {
 }
 
 /** Radio buttons as cards. `options` are `[value, title, explanation]`. */
-export function choiceCards(legend, options) {
+export function choiceCards(legend, options, required = true) {
   const name = uniqueId();
   const radios = options.map(([value]) =>
-    h("input", { type: "radio", name, value, required: true, "data-keep": value }),
+    h("input", { type: "radio", name, value, required, "data-keep": value }),
   );
   const cards = options.map(([, title, explanation], i) =>
     h("label.choice", radios[i], h("span", h("strong", title), h("span.hint", explanation))),

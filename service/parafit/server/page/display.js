@@ -3,7 +3,7 @@
 import { send } from "./api.js";
 import { problemBox } from "./controls.js";
 import { fill, h } from "./dom.js";
-import { count, withPlainFields } from "./words.js";
+import { count, describeSpec, withPlainFields } from "./words.js";
 
 export function heading(title, lead, eyebrow) {
   return h("header.heading", eyebrow && h("p.eyebrow", eyebrow), h("h1", title), lead && h("p.lead", lead));
@@ -47,6 +47,11 @@ export function table(label, columns, rows, { isMarked = () => false, first = 10
 
 export const badge = (text) => h("span.badge", text);
 
+export function specCell(spec, mark) {
+  const { name, settings } = describeSpec(spec);
+  return h("span.spec", name, settings && h("span.hint", settings), mark);
+}
+
 export function noteList(notes) {
   const messages = [...new Set(notes.map((note) => withPlainFields(note.message)))];
   return (
@@ -59,18 +64,24 @@ export function noteList(notes) {
   );
 }
 
-/** `items` are `[figure, caption]`. */
+/** `items` are `[figure, caption, remark]`. */
 export function keyFigures(items) {
   return h(
     "ul.figures",
-    items.map(([figure, caption]) => h("li", h("strong", figure), " ", h("span", caption))),
+    items.map(([figure, caption, remark]) =>
+      h("li", h("strong", figure), " ", h("span", caption), remark && h("span.hint", remark)),
+    ),
   );
 }
 
-export function bar(share) {
-  const filled = h("span");
-  filled.style.width = `${100 * share}%`;
-  return h("span.bar", filled);
+/** `rows` are `[name, share, text]`. A negative share is drawn in another colour. */
+export function bars(label, rows) {
+  function line([name, share, text]) {
+    const filled = h(share < 0 ? "span.against" : "span");
+    filled.style.width = `${100 * Math.abs(share)}%`;
+    return h("li", h("span", name), h("span.bar", filled), h("span", text));
+  }
+  return h("ul.shares", { "aria-label": label }, rows.map(line));
 }
 
 /** An element that shows what `load()` resolves to, or else why it failed. */
@@ -111,12 +122,13 @@ for (const query of [DARK, NARROW]) {
 const currentLook = () => `theme=${DARK.matches ? "dark" : "light"}&narrow=${NARROW.matches}`;
 
 /** The picture at `route`, to suit the screen. As an image, an SVG cannot run or load anything. */
-export function plot(route, description, fileName) {
+export function plot(route, description, fileName, view) {
+  const at = (look) => ({ path: `${route}?${look}${view ? `&view=${view}` : ""}` });
   const element = h("div.plot.stack", h("p.pending", { role: "status" }, "Drawing the plot…"));
   async function load(look) {
-    const src = URL.createObjectURL((await send({ path: `${route}?${look}` })).response);
+    const src = URL.createObjectURL((await send(at(look))).response);
     const image = h("img", { src, alt: description, onload: () => URL.revokeObjectURL(src) });
-    const png = saveButton("Save PNG", { path: `${route}?format=png` }, `${fileName}.png`);
+    const png = saveButton("Save PNG", at("format=png"), `${fileName}.png`);
     return [image, h("div.caption", h("p.hint", description), png)];
   }
   element.draw = async () => {

@@ -1,7 +1,7 @@
 // The first view: read a file, say what to predict, and search.
 
 import { path, request, storeFile } from "./api.js";
-import { actionForm, field, select, showFieldset } from "./controls.js";
+import { actionForm, choiceCards, field, select, showFieldset } from "./controls.js";
 import { currentDataset, datasetReport, setCurrentDataset } from "./dataset.js";
 import { heading, loading } from "./display.js";
 import { fill, h } from "./dom.js";
@@ -13,6 +13,11 @@ import { uploader } from "./upload.js";
 import { COVARIANCES, nameFrom, titleOf, withoutExtension } from "./words.js";
 
 const RECENT_DATASETS = 5;
+const RULES = [
+  ["best", "The best single model", "The one that scores best on held-out rows."],
+  ["average", "The most accurate", "An average of several good models. It has no single formula."],
+  ["one_se", "The most readable", "The simplest model that scores about as well as the best."],
+];
 let parts;
 
 const step = (number, title, ...children) =>
@@ -112,7 +117,7 @@ function makeParts() {
 function searchForm(dataset, job) {
   const question = questionFields(dataset);
   const name = nameField(dataset);
-  const options = searchOptions();
+  const options = searchOptions(dataset);
   function update() {
     options.offer(question.kind());
     name.suggest(question.target());
@@ -164,7 +169,7 @@ function nameField(dataset) {
 }
 
 /** `offer(kind)` shows the options of one family, and `request(kind)` gives their part of the request. */
-function searchOptions() {
+function searchOptions(dataset) {
   const covariance = select([
     ["", "All kinds"],
     ...Object.entries(COVARIANCES).map(([code, [name]]) => [code, `${name} only`]),
@@ -174,10 +179,14 @@ function searchOptions() {
     ["error_rate", "Fewest wrong labels"],
   ]);
   const orders = listInput({ placeholder: "All that suit the data" });
-  const rule = select([
-    ["", "The best score"],
-    ["one_se", "The simplest that is about as good"],
+  const rule = choiceCards("Which model do you want?", RULES);
+  rule.value = "best";
+  const missing = select([
+    ["fill", "Use them"],
+    ["drop", "Leave them out"],
   ]);
+  const gaps = h("fieldset.group", field("Rows with gaps", missing));
+  const hasGaps = dataset.columns.some((column) => column.n_missing);
   const method = select([
     ["", "Shuffled folds"],
     ["time", "Later rows, for data in time order"],
@@ -189,25 +198,36 @@ function searchOptions() {
   };
   const chosen = (control) => control.value || undefined;
   return {
-    element: h(
-      "details",
-      h("summary", "Search options"),
+    element: [
+      rule.element,
       h(
-        "div.fields.wide",
-        Object.values(families),
-        field("Keep", rule),
-        field("Test on", method),
-        field("Number of folds", folds),
+        "details",
+        h("summary", "Search options"),
+        h(
+          "div.fields.wide",
+          Object.values(families),
+          gaps,
+          field("Test on", method),
+          field("Number of folds", folds),
+        ),
       ),
-    ),
+    ],
     offer(kind) {
       for (const [family, fieldset] of Object.entries(families)) showFieldset(fieldset, family === kind);
+      showFieldset(gaps, kind && hasGaps);
+      // An average is weighed by log loss.
+      if ((metric.disabled = rule.value === "average")) metric.value = "";
     },
     request: (kind) => ({
-      ...(kind === "gaussian"
-        ? { search: { kind, covariances: chosen(covariance) && [covariance.value] }, metric: chosen(metric) }
-        : { search: { kind, orders: numbersIn(orders) } }),
-      rule: chosen(rule),
+      search: kind && {
+        kind,
+        missing: hasGaps ? missing.value : undefined,
+        ...(kind === "gaussian"
+          ? { covariances: chosen(covariance) && [covariance.value] }
+          : { orders: numbersIn(orders) }),
+      },
+      metric: kind === "gaussian" ? chosen(metric) : undefined,
+      rule: rule.value,
       validation: (chosen(method) ?? chosen(folds)) && { method: chosen(method), folds: numberIn(folds) },
     }),
   };

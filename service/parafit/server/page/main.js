@@ -6,9 +6,8 @@ import { heading } from "./display.js";
 import { fill, h, moveTo } from "./dom.js";
 import { fitView } from "./fit.js";
 import { onKeyChanged } from "./key.js";
-import { modelView } from "./model.js";
+import { modelView, searchView } from "./model.js";
 import { modelsView } from "./models.js";
-import { searchView } from "./search.js";
 import { studiesView } from "./studies.js";
 
 const main = document.querySelector("main");

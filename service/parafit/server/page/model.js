@@ -1,131 +1,96 @@
-// One stored model, and the parts of it that a search's report shows too.
+// One stored model, with the report of the search that chose it, if one did.
 
 import { path, request } from "./api.js";
-import { beside, card, heading, keyFigures, noteList, plot, saveButton, table } from "./display.js";
+import { aliasCard } from "./aliases.js";
+import { beside, card, heading, keyFigures, noteList, plot, saveButton, specCell } from "./display.js";
 import { h } from "./dom.js";
-import { predictForm } from "./predict.js";
+import { learned } from "./learned.js";
+import { inverseCard, predictForm } from "./predict.js";
 import { scoreFile } from "./score.js";
+import { accuracyFigure, howTested, importanceCard, scoreFigure, searchCards } from "./search.js";
 import { deleteButton, versionsCard } from "./stored.js";
-import {
-  dateOf,
-  describeSpec,
-  digitsFor,
-  listOf,
-  number,
-  pValue,
-  percent,
-  titleOf,
-  when,
-  whole,
-} from "./words.js";
+import { decisionInWords, trustCards } from "./threshold.js";
+import { count, describeSpec, listOf, percent, titleOf, when, whole } from "./words.js";
 
-const MOST_MEANS = 50;
+export const linkTo = ({ id }) => path`#/models/${id}`;
+
+/** Null if it has been deleted since. */
+const related = (route, id) => id && request({ path: route + path`/${id}` }).catch(() => null);
 
 export async function modelView(id) {
   const model = await request({ path: path`models/${id}` });
+  // A search says nothing of rows that were added after it.
+  const stillHolds = model.estimate || !model.parent_id;
+  return view(model, stillHolds ? await related("model-selection", model.selection_id) : null);
+}
+
+export async function searchView(id) {
+  const selection = await request({ path: path`model-selection/${id}` });
+  if (selection.model) return view(selection.model, selection);
+  const title = heading("A search", "The winning model has since been deleted.");
+  return h("div.view", title, h("p.muted", howTested(selection)), searchCards(selection));
+}
+
+async function view(model, selection) {
+  const origin = selection
+    ? `Chosen from ${count(selection.n_candidates, "candidate")}`
+    : when(model.created_at);
+  // The ranking says this itself.
+  const notes = selection?.notes.filter((note) => note.code !== "candidates_omitted") ?? [];
+  const description = model.parameters.classes
+    ? "How the model tells the classes apart."
+    : "The fit, and what it leaves unexplained.";
   return h(
     "div.view",
-    heading(
-      titleOf(model),
-      await modelSummary(model),
-      `${describeSpec(model.spec).name} · ${when(model.created_at)}`,
+    heading(describeSpec(model.spec).name, await summary(model), `${titleOf(model)} · ${origin}`),
+    keyFigures(figures(model, selection)),
+    selection && h("p.muted", howTested(selection)),
+    noteList([...notes, ...model.notes]),
+    beside(
+      [
+        card("The model", plot(path`models/${model.id}/plot`, description, titleOf(model))),
+        selection && importanceCard(selection),
+      ],
+      [
+        card("Try a prediction", predictForm(model)),
+        inverseCard(model),
+        card("Score a file", scoreFile(model)),
+      ],
     ),
-    keyFigures(modelFigures(model)),
-    noteList(model.notes),
-    beside(modelPlot(model), modelUses(model)),
-    modelDetails(model),
+    selection && [trustCards(model, selection), searchCards(selection)],
+    card("What it learned", learned(model)),
+    versions(model),
+    model.name && aliasCard(model),
   );
 }
 
-/** `searchOf` maps a model's id to its search's. A search's report shows the model and more, so links go there. */
-export async function modelLinks() {
-  const { items } = await request({ path: "model-selection?limit=1000" });
-  const searchOf = new Map(items.map((search) => [search.model_id, search.id]));
-  const linkTo = ({ id }) => (searchOf.has(id) ? path`#/searches/${searchOf.get(id)}` : path`#/models/${id}`);
-  return { searchOf, linkTo };
-}
-
-export function specCell(spec, mark) {
-  const { name, settings } = describeSpec(spec);
-  return h("span.spec", name, settings && h("span.hint", settings), mark);
-}
-
-export async function modelSummary(model) {
+async function summary(model) {
   const { meaning, settings } = describeSpec(model.spec);
-  // The data set may have been deleted since.
-  const dataset =
-    model.dataset_id && (await request({ path: path`datasets/${model.dataset_id}` }).catch(() => null));
+  const dataset = await related("datasets", model.dataset_id);
   const how = [dataset && `to ${titleOf(dataset)}`, settings && `with ${settings}`].filter(Boolean).join(" ");
-  return `Predicts ${model.target} from ${listOf(model.features)}. ${meaning}${how && ` Fitted ${how}.`}`;
+  return [
+    `Predicts ${model.target} from ${listOf(model.features)}.`,
+    meaning,
+    how && `Fitted ${how}.`,
+    decisionInWords(model),
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
-export function modelFigures({ n_rows: nRows, n_parameters: nParameters, parameters }) {
-  const { classes, r_squared: explained } = parameters;
+function figures(model, selection) {
+  // The search counted its mistakes under the decision that its own winner has.
+  const tested = selection?.model_id === model.id ? selection.estimate : null;
+  const [expected, trained] = [selection?.estimate?.metrics.r_squared, model.parameters.r_squared];
   return [
-    classes && [whole(classes.length), "classes"],
-    Number.isFinite(explained) && [percent(explained), "of the training rows' variation explained (R²)"],
-    [whole(nRows), "rows used"],
-    [whole(nParameters), "parameters"],
+    tested?.confusion && model.estimate?.metric !== "error_rate" && accuracyFigure(tested),
+    model.estimate && scoreFigure(model.estimate),
+    expected > 0 && [percent(expected), "of the variation explained (R²), on new rows"],
+    !model.estimate &&
+      Number.isFinite(trained) && [percent(trained), "of the training rows' variation explained (R²)"],
+    [whole(model.n_rows), "rows used"],
+    [whole(model.n_parameters), "parameters"],
   ].filter(Boolean);
-}
-
-export function modelPlot(model) {
-  const description = model.parameters.classes
-    ? "Where the classes lie, and how the model tells them apart."
-    : "The fit, and what it leaves unexplained.";
-  return card("The model", plot(path`models/${model.id}/plot`, description, titleOf(model)));
-}
-
-export const modelUses = (model) => [
-  card("Try a prediction", predictForm(model)),
-  card("Score a file", scoreFile(model)),
-];
-
-export const modelDetails = (model) => [
-  card("What it learned", model.parameters.classes ? classTable(model) : termTable(model)),
-  versions(model),
-];
-
-function classTable({ features, feature_types: types, parameters: { classes, priors, means, transform } }) {
-  const meanColumn = (name, j) => {
-    const values = means.map((row) => row[j]);
-    const digits = digitsFor(Math.max(...values.map(Math.abs)), Math.max(...values) - Math.min(...values));
-    return [
-      name,
-      (_, k) => (types[j] === "date" && !transform ? dateOf(values[k]) : number(values[k], digits)),
-      "number",
-    ];
-  };
-  const columns = [
-    ["Class", String],
-    ["Prior", (_, k) => percent(priors[k]), "number"],
-    ...features.slice(0, MOST_MEANS).map(meanColumn),
-  ];
-  const which = `${features.length > MOST_MEANS ? `the first ${MOST_MEANS}` : "the"}${transform ? " transformed" : ""} features`;
-  return [
-    h("p.muted", `How common each class is, and its means of ${which}.`),
-    table("Classes", columns, classes),
-  ];
-}
-
-function termTable(model) {
-  const { terms, coefficients, standard_errors: errors, p_values: pValues } = model.parameters;
-  const columns = [
-    ["Term", (term) => (term === "1" ? "Constant" : term), "name"],
-    // Terms can be far larger than their sum, so rounding would give another curve.
-    ["Coefficient", (_, i) => String(coefficients[i] ?? "–"), "number"],
-    errors && ["Standard error", (_, i) => number(errors[i], 3), "number roomy"],
-    pValues && ["p-value", (_, i) => pValue(pValues[i]), "number"],
-  ];
-  const named = (type) => listOf(model.features.filter((_, j) => model.feature_types[j] === type));
-  const sentences = [
-    model.notes.some((note) => note.code === "imprecise_coefficients")
-      ? "These terms cancel too finely for their sum to give the fit. To predict elsewhere, export the model."
-      : "A prediction is the sum of these terms, each times its coefficient. Keep every digit: rounding can move it far.",
-    named("date") && `For ${named("date")}, use the days since 1970-01-01 UTC, with the time as a fraction.`,
-    named("boolean") && `For ${named("boolean")}, true is 1 and false is 0.`,
-  ];
-  return [h("p.muted", sentences.filter(Boolean).join(" ")), table("Terms", columns.filter(Boolean), terms)];
 }
 
 function versions(model) {
@@ -135,7 +100,7 @@ function versions(model) {
     ["Rows", (one) => whole(one.n_rows), "number roomy"],
   ];
   return versionsCard(
-    { route: "models", item: model, linkTo: modelLinks().then((links) => links.linkTo), columns },
+    { route: "models", item: model, linkTo, columns },
     h(
       "div.actions",
       saveButton("Export the model", { path: path`models/${model.id}/export` }, `${titleOf(model)}.json`),

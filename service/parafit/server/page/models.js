@@ -1,33 +1,19 @@
 // The list of stored models.
 
-import { path, request } from "./api.js";
-import { heading, loading } from "./display.js";
+import { heading, specCell } from "./display.js";
 import { h } from "./dom.js";
-import { modelLinks, specCell } from "./model.js";
+import { linkTo } from "./model.js";
+import { scoreFigure } from "./search.js";
 import { storedList } from "./stored.js";
-import { METRICS, when, whole } from "./words.js";
+import { when, whole } from "./words.js";
+
+function scoreCell({ estimate }) {
+  if (!estimate) return h("span.hint", "Not tested");
+  const [figure, ...captions] = scoreFigure(estimate);
+  return h("span", figure, h("span.hint", captions[0]), h("span.hint.roomy", captions[1]));
+}
 
 export async function modelsView() {
-  const { linkTo, searchOf } = await modelLinks();
-  const scores = new Map();
-
-  async function scoreOf(search) {
-    const { candidates, chosen, metric } = await request({ path: path`model-selection/${search}` });
-    if (candidates[chosen].score === null) return "–";
-    const [figure, caption] = METRICS[metric].plainly(candidates[chosen].score);
-    return h("span", figure, h("span.hint", caption));
-  }
-
-  function scoreCell({ id }) {
-    if (!searchOf.has(id)) return h("span.hint", "Not tested");
-    if (!scores.has(id))
-      scores.set(
-        id,
-        loading("", () => scoreOf(searchOf.get(id))),
-      );
-    return scores.get(id);
-  }
-
   const list = await storedList({
     route: "models",
     label: "Models",
@@ -35,7 +21,7 @@ export async function modelsView() {
     columns: [
       ["Predicts", (model) => model.target, "name"],
       ["Model", (model) => specCell(model.spec), "roomy"],
-      ["Held-out score", scoreCell],
+      ["Expected score", scoreCell],
       ["Rows", (model) => whole(model.n_rows), "number roomy"],
       ["Made", (model) => when(model.created_at), "number roomy"],
     ],

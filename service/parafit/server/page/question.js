@@ -3,7 +3,6 @@
 import { Problem } from "./api.js";
 import { choiceCards, field, select, showFieldset } from "./controls.js";
 import { fill, h } from "./dom.js";
-import { listOf } from "./words.js";
 
 const KINDS = [
   ["gaussian", "Classes", "The numbers are labels, such as a grade or a group."],
@@ -18,12 +17,12 @@ const PLANS = {
 const kindOf = (column) => (column.type !== "number" ? "gaussian" : column.whole ? undefined : "polynomial");
 const optionsOf = (columns) => columns.map(({ name }) => [name, name]);
 
-/** `value()` gives `{kind, data}`. */
-export function questionFields(dataset) {
+/** `value()` gives `{kind, data, features}`. Unless it `needsKind`, the service may settle whole numbers. */
+export function questionFields(dataset, needsKind = false) {
   const readable = dataset.columns.filter((column) => !column.fault && column.n_missing < dataset.n_rows);
   const targets = readable.filter((column) => column.type !== "date");
   const target = select([["", ""], ...optionsOf(targets)], { onchange: onTarget });
-  const kind = choiceCards("This column holds whole numbers. What are they?", KINDS);
+  const kind = choiceCards("This column holds whole numbers. What are they?", KINDS, needsKind);
   const plan = h("span", { role: "status" });
   const group = select(
     [
@@ -32,7 +31,7 @@ export function questionFields(dataset) {
     ],
     { onchange: offerFeatures },
   );
-  const features = featureChips(readable, dataset.n_rows);
+  const features = featureChips(readable);
   const targetColumn = () => targets.find((column) => column.name === target.value);
   const chosenKind = () => targetColumn() && (kindOf(targetColumn()) ?? kind.value);
 
@@ -58,9 +57,11 @@ export function questionFields(dataset) {
   }
 
   function value() {
-    if (!features.chosen().length) throw new Problem("Choose at least one column to predict from.");
+    const chosen = features.chosen();
+    if (!chosen.length) throw new Problem("Choose at least one column to predict from.");
     const named = { target: target.value || undefined, group_column: group.value || undefined };
-    return { kind: chosenKind(), data: { dataset: dataset.id, ...named, features: features.chosen() } };
+    const data = { dataset: dataset.id, ...named, ...features.request() };
+    return { kind: chosenKind(), data, features: chosen };
   }
 
   needTarget(true);
@@ -83,18 +84,40 @@ export function questionFields(dataset) {
 }
 
 /** A box for each column that can be a feature. What the user ticks or unticks stays so. */
-function featureChips(columns, nRows) {
-  const usable = columns.filter((column) => column.type !== "text");
+function featureChips(columns) {
   const decided = new Map();
   const onchange = ({ target }) => decided.set(target.value, target.checked);
-  const boxes = usable.map(({ name }) =>
+  const boxes = columns.map(({ name }) =>
     h("input", { type: "checkbox", value: name, "data-keep": `feature ${name}`, onchange }),
   );
   const chips = boxes.map((box) => h("label.chip", box, box.value));
+  const coded = codedChips(columns);
   const offered = () => boxes.filter((box) => !box.disabled);
   const chosen = () => offered().flatMap((box) => (box.checked ? box.value : []));
-  const [tally, unusable] = [h("span.hint"), h("p.hint")];
-  const showTally = () => fill(tally, `${chosen().length} of ${offered().length} chosen`);
+  const [tally, remark] = [h("span.hint"), h("p.hint")];
+  const chosenColumns = () => columns.filter((_, i) => boxes[i].checked && !boxes[i].disabled);
+
+  function update() {
+    const used = chosenColumns();
+    fill(tally, `${used.length} of ${offered().length} chosen`);
+    fill(
+      remark,
+      used.some(isText) && "Text counts as categories. ",
+      used.some((column) => column.n_missing) && "Rows with gaps can be used too.",
+    );
+    coded.offer(chosen());
+  }
+
+  /** Only the service can tell categories from free text, so where it can, it is told what to leave out. */
+  function request() {
+    const used = chosenColumns();
+    const others = offered().flatMap((box) => (box.checked ? [] : box.value));
+    const which =
+      used.some(isText) && used.every(isPlainFeature)
+        ? { exclude: others.length ? others : undefined }
+        : { features: chosen() };
+    return { ...which, categorical: coded.chosen() };
+  }
 
   function allButton(label, checked) {
     function onclick() {
@@ -106,32 +129,61 @@ function featureChips(columns, nRows) {
 
   function offerAllBut(taken) {
     const isFree = (column) => !taken.includes(column.name);
-    const suggested = suggestFeatures(usable.filter(isFree), nRows);
+    const suggested = suggestFeatures(columns.filter(isFree));
     boxes.forEach((box, i) => {
-      chips[i].hidden = box.disabled = !isFree(usable[i]);
-      box.checked = decided.get(box.value) ?? suggested.has(usable[i]);
+      chips[i].hidden = box.disabled = !isFree(columns[i]);
+      box.checked = decided.get(box.value) ?? suggested.has(columns[i]);
     });
-    showTally();
-    const texts = columns.filter((column) => isFree(column) && !usable.includes(column));
-    const names = listOf(texts.map(({ name }) => `“${name}”`));
-    fill(unusable, names ? `Text cannot be a feature, which rules out ${names}.` : null);
+    update();
   }
 
   const element = h(
     "fieldset.stack.tight",
-    { onchange: showTally },
+    { onchange: update },
     h("legend", "Columns to use"),
     h("div.chips", chips),
     boxes.length > 3 &&
       h("div.actions", allButton("Select all", true), allButton("Select none", false), tally),
-    unusable,
+    remark,
+    coded.element,
   );
-  return { element, chosen, offerAllBut };
+  return { element, chosen, request, offerAllBut };
 }
 
-/** The numbers that neither identify the rows nor are mostly missing; failing those, a lone other column. */
-function suggestFeatures(columns, nRows) {
-  const filled = columns.filter((column) => 2 * column.n_missing <= nRows);
-  const numbers = filled.filter((column) => column.type === "number" && !column.identifier);
-  return new Set(numbers.length || filled.length > 1 ? numbers : filled);
+/** A box for each column of whole numbers, which says that they are codes. */
+function codedChips(columns) {
+  const boxes = columns
+    .filter((column) => column.whole)
+    .map(({ name }) => h("input", { type: "checkbox", value: name, "data-keep": `category ${name}` }));
+  const chips = boxes.map((box) => h("label.chip", box, `${box.value} is a code`));
+  const element = h(
+    "details",
+    h("summary", "Numbers that are really categories"),
+    h("p.hint", "Tick any whose size means nothing, such as a postal code or a branch number."),
+    h("div.chips", chips),
+  );
+  return {
+    element,
+    offer(names) {
+      boxes.forEach((box, i) => (chips[i].hidden = box.disabled = !names.includes(box.value)));
+      element.hidden = boxes.every((box) => box.disabled);
+      element.open ||= boxes.some((box) => box.checked);
+    },
+    chosen() {
+      const names = boxes.filter((box) => box.checked && !box.disabled).map((box) => box.value);
+      return names.length ? names : undefined;
+    },
+  };
+}
+
+const isText = (column) => column.type === "text";
+const isPlainFeature = (column) => !column.identifier && column.type !== "date";
+
+/** As the service chooses: all but identifiers and dates; with no number, also a lone one of those. */
+function suggestFeatures(columns) {
+  const plain = columns.filter(isPlainFeature);
+  if (plain.some((column) => column.type === "number")) return new Set(plain);
+  const dates = columns.filter((column) => column.type === "date");
+  const spare = dates.length || plain.length ? dates : columns;
+  return new Set(spare.length === 1 ? [...plain, ...spare] : plain);
 }

@@ -40,11 +40,10 @@ const TYPES = {
 };
 
 /** `read(task)` gives the `record`, and `readings`: `[text, value]` for each text that had to be interpreted. */
-export function rowFields(model, required) {
-  const columns = model.columns ?? model.features.map((name, j) => ({ name, type: model.feature_types[j] }));
-  const inputs = columns.map((column) => {
+export function rowFields(model, takesGap) {
+  const inputs = model.columns.map((column) => {
     const [control, hint] = TYPES[column.type].make(column);
-    control.required = required;
+    control.required = !takesGap(column);
     return { ...column, control, element: field(column.name, control, hint) };
   });
 

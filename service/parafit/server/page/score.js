@@ -1,9 +1,12 @@
-// Using a model on a file: its predictions and, if it holds the right answers, how good they are.
+// Using a model on a file: its predictions, whether its rows have drifted and, if it holds the right answers,
+// how good the predictions are.
 
 import { Problem, path, request, send, withStoredFile } from "./api.js";
+import { comparison } from "./compare.js";
 import { curlBox } from "./curl.js";
 import { noteList, save, table } from "./display.js";
 import { h } from "./dom.js";
+import { thresholdForm } from "./threshold.js";
 import { notesWithLabels, uploader } from "./upload.js";
 import { count, listOf, number, percent, whole, withoutExtension } from "./words.js";
 
@@ -22,7 +25,7 @@ export function scoreFile(model) {
       "Download predictions",
     );
     const nScored = header("Parafit-Rows") - header("Parafit-Unscored-Rows");
-    const { headline, details, notes = [] } = await judge(model, form, task);
+    const { headline, details, drift, notes = [] } = await judge(model, form, task);
     const summary = h(
       "div",
       { role: "status" },
@@ -32,6 +35,7 @@ export function scoreFile(model) {
     return [
       h("div.answer.stack.tight", summary, h("div.actions", download)),
       details,
+      drift,
       noteList(notesWithLabels([...JSON.parse(header("Parafit-Notes")), ...notes])),
       curlBox(call, fileName),
     ];
@@ -44,22 +48,57 @@ export function scoreFile(model) {
   }).element;
 }
 
-/** `{headline, details, notes}`, or as much of it as applies. The predictions stand even if this fails. */
+/** `{headline, details, drift, notes}`, or as much of it as applies. The predictions stand even if this fails. */
 async function judge(model, form, task) {
-  async function evaluate({ id, columns, n_rows: nRows }) {
-    if (!columns.some((column) => column.name === model.target && column.n_missing < nRows)) return {};
-    const call = { path: path`models/${model.id}/evaluate`, json: { data: { dataset: id } } };
-    const evaluation = await request(call, task);
-    return { ...(evaluation.confusion ? mistakes : misses)(evaluation), notes: evaluation.notes };
-  }
-  try {
-    return await withStoredFile(form, task, evaluate);
-  } catch (error) {
+  const ask = (action, { id }) =>
+    request({ path: path`models/${model.id}/${action}`, json: { data: { dataset: id } } }, task);
+  const unchecked = (what) => (error) => {
     if (!(error instanceof Problem)) throw error;
+    return { notes: [{ message: `The file was not checked ${what}. ${error.message}` }] };
+  };
+
+  async function evaluate(dataset) {
+    const isTarget = (column) => column.name === model.target && column.n_missing < dataset.n_rows;
+    if (!dataset.columns.some(isTarget)) return { notes: [] };
+    const evaluation = await ask("evaluate", dataset);
+    const { headline, details } = (evaluation.confusion ? mistakes : misses)(evaluation);
+    const threshold =
+      evaluation.thresholds &&
+      h("details", h("summary", "Choose a threshold on these rows"), thresholdForm(model, evaluation));
     return {
-      notes: [{ message: `The predictions were not checked against “${model.target}”. ${error.message}` }],
+      headline,
+      details: [details, threshold, await comparison(model, form)],
+      notes: evaluation.notes,
     };
   }
+
+  async function check(dataset) {
+    const judged = await evaluate(dataset).catch(unchecked(`against “${model.target}”`));
+    // A model that was given its parameters has no rows to drift from.
+    if (!model.n_rows) return judged;
+    const found = await ask("drift", dataset).catch(unchecked("for drift"));
+    return {
+      ...judged,
+      drift: found.verdict && driftReport(found),
+      notes: [...judged.notes, ...found.notes],
+    };
+  }
+
+  return withStoredFile(form, task, check).catch(unchecked("any further"));
+}
+
+function driftReport({ drifted, verdict, features }) {
+  const changed = features.filter((feature) => feature.drifted);
+  const columns = [
+    ["Column", (feature) => feature.name, "name"],
+    ["What changed", (feature) => feature.description],
+  ];
+  return h(
+    "div.stack.tight",
+    h("h3", drifted ? "These rows differ from the training rows" : "These rows look like the training rows"),
+    changed.length ? table("Drift", columns, changed, { first: 5 }) : h("p.muted", verdict),
+    drifted && h("p.hint", "The model may do worse on them than its score says. Consider fitting it again."),
+  );
 }
 
 function misses({ n_rows: nRows, metrics: { mse, r_squared: explained } }) {

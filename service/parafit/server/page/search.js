@@ -1,53 +1,51 @@
-// The report of a search: the winner, how it was chosen, and what can be done with it.
+// What a search found: the score to expect, the columns that matter, and how the candidates ranked.
 
-import { path, request } from "./api.js";
+import { path } from "./api.js";
 import { curlBox } from "./curl.js";
-import { badge, beside, card, heading, keyFigures, noteList, plot, table } from "./display.js";
+import { badge, bars, beside, card, plot, specCell, table } from "./display.js";
 import { h } from "./dom.js";
 import { recall } from "./memory.js";
-import { modelDetails, modelFigures, modelPlot, modelSummary, modelUses, specCell } from "./model.js";
-import { METRICS, count, describeSpec, number, titleOf, whole } from "./words.js";
+import { METRICS, count, listOf, number, percent, whole } from "./words.js";
 
-export async function searchView(id) {
-  const selection = await request({ path: path`model-selection/${id}` });
-  const { model, candidates, chosen, metric } = selection;
-  const { spec, score } = candidates[chosen];
-  const [figure, caption] = METRICS[metric].plainly(score);
-  const call = recall(`search ${id}`);
-  const eyebrow = [
-    `Chosen from ${count(selection.n_candidates, "candidate")}`,
-    model && `stored as ${titleOf(model)}`,
-  ];
-  // The ranking says this itself.
-  const notes = selection.notes.filter((note) => note.code !== "candidates_omitted");
-  const searchPlot =
-    candidates.length > 1 &&
-    plot(
-      path`model-selection/${id}/plot`,
-      "Error on the training rows and on held-out rows, from the simplest candidate to the most flexible.",
-      "search",
-    );
-  return h(
-    "div.view",
-    heading(
-      describeSpec(spec).name,
-      model ? await modelSummary(model) : "The winning model has since been deleted.",
-      eyebrow.filter(Boolean).join(" · "),
+const MOST_IMPORTANT = 10;
+
+/** `[figure, caption, remark]` for a model's `estimate`. */
+export function scoreFigure({ metric, score, no_skill: noSkill }) {
+  const { plainly } = METRICS[metric];
+  const [figure, caption] = plainly(score);
+  return [figure, caption, noSkill !== null && `${plainly(noSkill)[0]} with no skill`];
+}
+
+export function accuracyFigure({ metrics, per_class: perClass }) {
+  const sizes = perClass.map((each) => each.n_rows);
+  const commonest = Math.max(...sizes) / sizes.reduce((sum, n) => sum + n);
+  return scoreFigure({ metric: "error_rate", score: metrics.error_rate, no_skill: 1 - commonest });
+}
+
+export function importanceCard({ importance }) {
+  const useful = importance?.filter((each) => each.importance > 0).slice(0, MOST_IMPORTANT);
+  if (!useful?.length || importance.length < 2) return null;
+  const rows = useful.map(({ feature, importance: rise }) => [feature, rise / useful[0].importance]);
+  const rest = importance.slice(useful.length).map((each) => each.feature);
+  return card(
+    "Columns that matter",
+    h("p.muted", "How much worse the held-out score gets when a column is shuffled, against the first."),
+    bars(
+      "Importance of each column",
+      rows.map(([name, share]) => [name, share, percent(share)]),
     ),
-    keyFigures(
-      [
-        score !== null && [figure, `${caption}, on held-out rows`],
-        ...(model ? modelFigures(model) : []),
-      ].filter(Boolean),
-    ),
-    h("p.muted", howTested(selection, call?.json)),
-    noteList([...notes, ...(model?.notes ?? [])]),
-    beside(
-      [model && modelPlot(model), searchPlot && card("The search", searchPlot)],
-      [card("Candidates, best first", ranking(selection), call && curlBox(call)), model && modelUses(model)],
-    ),
-    model && modelDetails(model),
+    rest.length > 0 && h("p.hint", `Less or not at all: ${listOf(rest)}.`),
   );
+}
+
+export function searchCards(selection) {
+  const call = recall(`search ${selection.id}`);
+  const candidates = card("Candidates, best first", ranking(selection), call && curlBox(call));
+  if (selection.candidates.length < 2) return candidates;
+  const description =
+    "Error on the training rows and on held-out rows, from the simplest candidate to the most flexible.";
+  const picture = plot(path`model-selection/${selection.id}/plot`, description, "search");
+  return beside(card("The search", picture), candidates);
 }
 
 const METHODS = {
@@ -55,22 +53,30 @@ const METHODS = {
   time: (nFolds) => `Tested on ${count(nFolds, "later run")} of rows, training only on earlier ones`,
   loo: () => "Tested by leaving out one at a time",
   holdout: () => "Tested on rows that were set aside at random",
-  given: (nFolds) => `Tested on ${count(nFolds, "given fold")}`,
+  given: (nFolds) => `Tested on ${count(nFolds, "fixed fold")}`,
 };
 
-/** `sent` is the request, if the search was made in this tab. It speaks for a report that does not say. */
-function howTested({ validation, candidates, chosen }, sent) {
-  const nScores = candidates[chosen].fold_scores.length;
-  if (!validation && !sent) return "The report does not record how rows were held out.";
-  const { method = "kfold", folds, repeats = 1, groups } = validation ?? sent.validation ?? {};
-  const column = sent?.data.group_column ?? (typeof groups === "string" && groups);
-  const together = column
-    ? `Rows with the same ${column} were kept together.`
-    : groups
-      ? "The rows of each group were kept together."
-      : "Each row was taken to be independent of the others.";
-  const again = repeats > 1 ? `, ${repeats} times over` : "";
-  return `${METHODS[method](folds ?? nScores / repeats)}${again}. ${method === "time" ? "" : together}`;
+const KEPT_TOGETHER = {
+  groups: "The rows of each group were kept together.",
+  copies: "Rows that copy each other were kept together.",
+  values: "Rows with the same values were kept together.",
+};
+
+export function howTested({ validation, estimate }) {
+  if (!validation) return "The report does not record how rows were held out.";
+  const { method, folds, repeats, groups, kept_together: why } = validation;
+  const together = groups
+    ? `Rows with the same ${groups} were kept together.`
+    : (KEPT_TOGETHER[why] ?? "Each row was taken to be independent of the others.");
+  return [
+    `${METHODS[why === "values" ? "given" : method](folds)}${repeats > 1 ? `, ${repeats} times over` : ""}.`,
+    method !== "time" && together,
+    estimate
+      ? "The scores above are what to expect on new rows, with the luck of the search taken out. No skill means guessing without the columns."
+      : "Too few rows were held out to say what to expect on new ones.",
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 function ranking(selection) {
@@ -82,12 +88,12 @@ function ranking(selection) {
   );
   // The service settles near ties by simplicity, so its best leads whatever the last digits say.
   const ranked = candidates.toSorted((a, b) => (b === best) - (a === best) || valueOf(a) - valueOf(b) || 0);
-  const mark = (candidate) =>
-    candidate === chosen
-      ? "Chosen"
-      : candidate === best
-        ? "Best score"
-        : candidate === simplest && "Simpler, about as good";
+  const weights = new Map(selection.members?.map((member) => [candidates[member.candidate], member.weight]));
+  function mark(candidate) {
+    if (weights.has(candidate)) return `${percent(weights.get(candidate))} of the average`;
+    if (candidate === chosen) return "Chosen";
+    return candidate === best ? "Best score" : candidate === simplest && "Simpler, about as good";
+  }
   const describe = (candidate) => [
     specCell(candidate.spec, mark(candidate) && badge(mark(candidate))),
     candidate.infeasible && h("span.hint", `Could not be fitted: ${candidate.infeasible}`),
@@ -113,7 +119,7 @@ function ranking(selection) {
   return [
     h("p.muted", `${METRICS[metric].name}, with its standard error. Lower is better.${listed}`),
     table("Candidates", columns.filter(Boolean), ranked, {
-      isMarked: (candidate) => candidate === chosen,
+      isMarked: (candidate) => candidate === chosen || weights.has(candidate),
       first: 5,
     }),
   ];

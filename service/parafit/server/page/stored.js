@@ -1,14 +1,16 @@
 // What models and data sets share: a list that can be searched, versions, and deletion.
 
-import { path, request } from "./api.js";
+import { Problem, path, request } from "./api.js";
 import { activity, field } from "./controls.js";
-import { card, loading, table } from "./display.js";
+import { badge, card, loading, table } from "./display.js";
 import { fill, h } from "./dom.js";
 import { keepFields } from "./memory.js";
-import { titleOf, when } from "./words.js";
+import { listOf, titleOf, when } from "./words.js";
 
 const PAGE_SIZE = 50;
 const MOST_EARLIER = 8;
+
+const aliasBadges = ({ aliases = [] }) => aliases.map((alias) => [" ", badge(alias)]);
 
 /** The items of `route`, a row for each name. `columns` follow the name, and describe its newest version. */
 export async function storedList({ route, label, linkTo, columns, empty }) {
@@ -20,9 +22,14 @@ export async function storedList({ route, label, linkTo, columns, empty }) {
   function nameCell([newest, ...earlier]) {
     const links = earlier
       .slice(0, MOST_EARLIER)
-      .map((item) => [" ", h("a", { href: linkTo(item), "aria-label": titleOf(item) }, `@${item.version}`)]);
+      .map((item) => [
+        " ",
+        h("a", { href: linkTo(item), "aria-label": titleOf(item) }, `@${item.version}`),
+        aliasBadges(item),
+      ]);
     return [
       h("a", { href: linkTo(newest) }, titleOf(newest)),
+      aliasBadges(newest),
       earlier.length > 0 && h("span.hint", "Earlier:", links, earlier.length > MOST_EARLIER && " …"),
     ];
   }
@@ -57,12 +64,12 @@ async function versionsOf(route, item) {
   return item.name ? (await request({ path: route + path`?limit=1000&name=${item.name}` })).items : [item];
 }
 
-/** A card of an item's versions, in which its own is marked. `linkTo` may be a promise. */
+/** A card of an item's versions, in which its own is marked. */
 export function versionsCard({ route, item, linkTo, columns }, ...children) {
   async function load() {
-    const [versions, hrefOf] = await Promise.all([versionsOf(route, item), linkTo]);
+    const versions = await versionsOf(route, item);
     const isThis = ({ id }) => id === item.id;
-    const link = (one) => (isThis(one) ? titleOf(one) : h("a", { href: hrefOf(one) }, titleOf(one)));
+    const link = (one) => (isThis(one) ? titleOf(one) : h("a", { href: linkTo(one) }, titleOf(one)));
     const all = [["Version", link, "name"], ...columns, ["Stored", (one) => when(one.created_at)]];
     return [
       item.name && h("p.muted", `Programs that ask for “${item.name}” get ${titleOf(versions[0])}.`),
@@ -72,8 +79,12 @@ export function versionsCard({ route, item, linkTo, columns }, ...children) {
   return card("Versions", loading("Looking for versions", load), children);
 }
 
-/** What deleting `item` does to those who use it. */
-function consequence(item, [newest, next]) {
+/** What deleting `item` does to those who use it. A version that an alias holds cannot be deleted. */
+function consequence(item, versions) {
+  const [newest, next] = versions;
+  const held = versions.find(({ id }) => id === item.id)?.aliases?.map((alias) => `${item.name}@${alias}`);
+  if (held?.length)
+    throw new Problem(`This version is in use as ${listOf(held)}. Move or remove that under Aliases first.`);
   if (!next) return "Programs that use it will get an error.";
   if (newest.id !== item.id) return `“${item.name}” will still mean ${titleOf(newest)}.`;
   const what = next.target ? `, a model of ${next.target}` : "";

@@ -10,7 +10,7 @@ import { keptJob } from "./jobs.js";
 import { keepFields } from "./memory.js";
 import { questionFields } from "./question.js";
 import { STUDIES } from "./study-kinds.js";
-import { count, titleOf } from "./words.js";
+import { count, leadOf, titleOf } from "./words.js";
 
 // These outlive a visit, as a study may.
 const result = h("div");
@@ -58,6 +58,8 @@ export async function studiesView() {
     const question = study.data ? source.value() : { subject: "simulated samples" };
     const own = question.data && models.find((model) => answers(model, question));
     const { json, usesOwn } = settings.request({ ...question, own: own?.spec });
+    // The search may have left out free text, and its model needs the very columns that it had.
+    if (usesOwn) json.data = { ...json.data, exclude: undefined, features: own.features };
     const subject = question.subject + (usesOwn ? `, with the settings of ${titleOf(own)}` : "");
     fill(result);
     job.start({ call: { path: picker.value, json }, subject, hasOwn: usesOwn, doing: `Studying ${subject}` });
@@ -92,11 +94,17 @@ export async function studiesView() {
 }
 
 /** Whether a stored model was fitted to this very question. */
-const answers = (model, { kind, data }) =>
-  model.dataset_id === data.dataset &&
-  model.target === data.target &&
-  model.spec.kind === kind &&
-  JSON.stringify(model.features.toSorted()) === JSON.stringify(data.features.toSorted());
+function answers(model, { kind, data, features, texts }) {
+  const coded = model.features.filter((name, j) => model.feature_types[j] === "category" && !texts.has(name));
+  return (
+    model.dataset_id === data.dataset &&
+    model.target === data.target &&
+    leadOf(model.spec).kind === kind &&
+    new Set(model.features).isSubsetOf(new Set(features)) &&
+    features.every((name) => model.features.includes(name) || texts.has(name)) &&
+    !new Set(coded).symmetricDifference(new Set(data.categorical)).size
+  );
+}
 
 /** A stored data set and the question to ask of it. `kind()` is `simulated` where there is none. */
 function dataSource(listed, current) {
@@ -105,11 +113,11 @@ function dataSource(listed, current) {
   picker.value = current?.id ?? "";
   const choice = keepFields(`studies of ${current?.id}`, h("div.fields.wide", field("Data", picker)));
   const columns = h("div");
-  let dataset, question, mayBeSimulated;
+  let dataset, question, mayBeSimulated, skipsText;
 
   function load() {
     dataset = datasets.find(({ id }) => id === picker.value);
-    question = dataset && questionFields(dataset);
+    question = dataset && questionFields(dataset, true);
     fill(columns, question && keepFields(`form ${dataset.id}`, question.element));
   }
 
@@ -120,16 +128,20 @@ function dataSource(listed, current) {
     kind: () => (question ? question.kind() : mayBeSimulated && "simulated"),
     offer(study) {
       mayBeSimulated = study.data === "optional";
+      skipsText = study.skipsText;
       fill(picker.options[0], mayBeSimulated ? "A simulated sine wave" : "Choose a data set");
       question?.needTarget(!study.withoutTarget);
     },
     value() {
       if (!question && mayBeSimulated) return { subject: "a simulated sine wave" };
       if (!question) throw new Problem("This study needs data. Choose a data set, or add a file under Fit.");
-      const { kind, data } = question.value();
-      const columns = count(data.features.length, "column");
+      const { kind, data, features } = question.value();
+      const texts = new Set(dataset.columns.filter(({ type }) => type === "text").map(({ name }) => name));
+      const used =
+        skipsText && kind !== "polynomial" ? features.filter((name) => !texts.has(name)) : features;
+      const columns = count(used.length, "column");
       const subject = `${data.target ? `${data.target} from ` : ""}${columns} of ${titleOf(dataset)}`;
-      return { kind, data, subject, nRows: dataset.n_rows };
+      return { kind, data, features, texts, subject, nRows: dataset.n_rows };
     },
   };
 }

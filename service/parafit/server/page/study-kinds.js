@@ -29,6 +29,7 @@ const normality = {
   plot: "Gaussian data follows the bell in a histogram, and the straight line in a Q-Q plot.",
   data: "required",
   withoutTarget: true,
+  skipsText: true,
   settings() {
     const order = wholeInput({ placeholder: "Your model's, or else 1" });
     return {

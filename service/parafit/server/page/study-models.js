@@ -1,12 +1,11 @@
 // The studies that compare several models. study-kinds.js says what a study is made of.
 
 import { field } from "./controls.js";
-import { table } from "./display.js";
+import { specCell, table } from "./display.js";
 import { h } from "./dom.js";
-import { specCell } from "./model.js";
 import { listInput, numberIn, numberInput, numbersIn, wholeInput } from "./numbers.js";
 import { group, numberColumn, required } from "./study-parts.js";
-import { METRICS, count, describeSpec, number, percent, whole } from "./words.js";
+import { METRICS, count, describeSpec, leadOf, number, percent, whole } from "./words.js";
 
 // A smaller share of the error is not worth acting on.
 const WORTHWHILE = 0.05;
@@ -24,17 +23,20 @@ const nTerms = (order, nFeatures) =>
   order ? (nTerms(order - 1, nFeatures) * (nFeatures + order)) / order : 1;
 
 /** The models to compare: those that were typed, or else the question's own and plain ones around it. */
-function specsOf({ kind, data, nRows, own }, orders) {
+function specsOf({ kind, features, nRows, own }, orders) {
+  // All must treat gaps alike, to be scored on the same rows.
+  const { missing = "fill", max_levels: maxLevels, order: ownOrder } = own ? leadOf(own) : {};
+  const common = { kind, missing, max_levels: maxLevels };
   const typed = kind === "polynomial" && numbersIn(orders);
-  if (typed) return { specs: typed.map((order) => ({ kind, order })) };
+  if (typed) return { specs: typed.map((order) => ({ ...common, order })) };
   const isAffordable = (order) =>
-    order < 2 || nTerms(order, data.features.length) <= Math.min(nRows / 3, MOST_TERMS);
+    order < 2 || nTerms(order, features.length) <= Math.min(nRows / 3, MOST_TERMS);
   const plain =
     kind === "gaussian"
-      ? ["shared_full", "diagonal", "full"].map((covariance) => ({ kind, covariance }))
-      : [1, 2, 3, own?.order > 2 && own.order + 1]
+      ? ["shared_full", "diagonal", "full"].map((covariance) => ({ ...common, covariance }))
+      : [1, 2, 3, ownOrder > 2 && ownOrder + 1]
           .filter((order) => order && isAffordable(order))
-          .map((order) => ({ kind, order }));
+          .map((order) => ({ ...common, order }));
   const others = plain.filter((spec) => !own || nameOf(spec) !== nameOf(own));
   return { specs: own ? [own, ...others] : others, usesOwn: Boolean(own) };
 }
@@ -100,7 +102,7 @@ export const biasVariance = {
 };
 
 /** What the last doubling of the rows, or the nearest thing to it, did for one model. */
-function outlook({ spec, points }) {
+function outlook({ spec, points }, isSample) {
   const last = points.at(-1);
   const half = points.findLast((point) => point.n_rows <= 0.6 * last.n_rows) ?? points[0];
   const step = `from ${whole(half.n_rows)} to ${count(last.n_rows, "training row")}`;
@@ -116,9 +118,11 @@ function outlook({ spec, points }) {
     answer:
       gain <= WORTHWHILE * half.validation_score
         ? "No: more rows would change little"
-        : isClear
-          ? "Yes: more rows would help"
-          : "Perhaps: the error is falling, but by no more than chance could explain",
+        : isSample
+          ? "Unclear: the error was still falling, but only a sample of your rows was studied"
+          : isClear
+            ? "Yes: more rows would help"
+            : "Perhaps: the error is falling, but by no more than chance could explain",
     summary: `${nameOf(spec)} went from a held-out error of ${before} to ${after}, ${step}.`,
   };
 }
@@ -138,7 +142,7 @@ export const learningCurve = {
       },
     };
   },
-  report({ curves, metric }, hasOwn) {
+  report({ curves, metric, notes }, hasOwn) {
     const finalScore = (curve) => curve.points.at(-1).validation_score;
     const fitted = curves.filter((curve) => finalScore(curve) !== null);
     const [curve] =
@@ -153,7 +157,10 @@ export const learningCurve = {
     ];
     return {
       ...(curve
-        ? outlook(curve)
+        ? outlook(
+            curve,
+            notes.some((note) => note.code === "sampled"),
+          )
         : { answer: "Yes: more rows are needed", summary: "No model could be fitted." }),
       details: [
         h("p.muted", `${METRICS[metric].name} on held-out rows. Lower is better.`),

@@ -7,7 +7,11 @@ const NO_VALUE = "–";
 export function number(value, digits = 4, padded = true) {
   if (value === null || value === undefined) return NO_VALUE;
   const size = Math.abs(value);
-  if (size !== 0 && (size < 1e-4 || size >= 1e12)) return value.toExponential(digits - 1).replace("-", "−");
+  if (size !== 0 && (size < 1e-4 || size >= 1e12))
+    return value
+      .toExponential(digits - 1)
+      .replace(padded ? "" : /\.?0*(?=e)/, "")
+      .replace("-", "−");
   const significant = {
     minimumSignificantDigits: padded && size ? digits : 1,
     maximumSignificantDigits: digits,
@@ -25,6 +29,7 @@ export function digitsFor(value, spread) {
 }
 
 export function percent(share) {
+  if (share === null) return NO_VALUE;
   if (share > 0 && share < 0.001) return "< 0.1%";
   if (share < 1 && share > 0.999) return "> 99.9%";
   return share.toLocaleString(LOCALE, { style: "percent", maximumFractionDigits: 1 });
@@ -64,9 +69,20 @@ const FIELD = new RegExp(
   "g",
 );
 
+// Remedies that are worded for a program, and what to do on the page instead.
+const REMEDIES = [
+  [/Give the kind: "search".*/, "Choose Classes or Amounts above."],
+  [/To classify, send "search".*/, "If they are labels, choose Classes and search again."],
+  [/put it in data\.exclude/, "untick it under “Columns to use”"],
+  [/ Set (validation\.keep_together to false|data\.features to choose your own)[^.]*\./, ""],
+];
+
 /** A message from the service, with the request's fields called what the page calls them. */
 export const withPlainFields = (message) =>
-  message.replace(FIELD, (text, name) => (name ? `“${FIELD_LABELS[name]}”` : text));
+  REMEDIES.reduce((text, [remedy, instead]) => text.replace(remedy, instead), message).replace(
+    FIELD,
+    (text, name) => (name ? `“${FIELD_LABELS[name]}”` : text),
+  );
 
 export function listOf(names, most = 5) {
   const shown =
@@ -100,24 +116,63 @@ export const COVARIANCES = {
   shared_spherical: ["Nearest mean", "All classes are round clouds of one size."],
 };
 
+/** The spec itself, or for an average its first member, which shares its kind and its way with gaps. */
+export const leadOf = (spec) => spec.members?.[0].spec ?? spec;
+
 /** `{name, meaning, settings}`, where `settings` lists what differs from the plain model. */
 export function describeSpec(spec) {
-  const [name, meaning] =
-    spec.kind === "polynomial" ? describeOrder(spec.order) : describeCovariance(spec.covariance);
+  const [name, meaning] = describeShape(spec);
   const settings = [
     spec.ridge && `ridge ${setting(spec.ridge)}`,
     spec.intercept === false && "through the origin",
     spec.bagging && `bagged ${whole(spec.bagging)} times`,
+    spec.components > 1 &&
+      (spec.order > 1 ? `order ${spec.order}` : `${spec.covariance.replace("_", " ")} covariances`),
     spec.estimator && spec.estimator !== "ml" && `${spec.estimator} estimates`,
     spec.pooling && `pooling ${setting(spec.pooling)}`,
     spec.shrinkage && `shrinkage ${setting(spec.shrinkage)}`,
     spec.auto_shrinkage && "automatic shrinkage",
     spec.tails && `heavy tails (${setting(spec.tails)}\u00a0df)`,
     spec.transform && "transformed features",
-    spec.temperature > 1 && `temperature ${setting(spec.temperature)}`,
+    spec.ranks && "ranked features",
+    spec.target_transform && `${spec.target_transform} of the target`,
+    spec.noise === "varying" && "varying noise",
+    spec.penalty === "graded" && "graded penalty",
+    spec.interaction_order === 1 && spec.order > 1 && "no interactions",
+    spec.interaction_order > 1 && `interactions up to order ${spec.interaction_order}`,
+    spec.max_interactions && `at most ${count(spec.max_interactions, "interaction")} of each order`,
+    spec.orders &&
+      `own order for ${listOf(
+        spec.orders.map((own) => own.feature),
+        3,
+      )}`,
+    spec.max_features && `the best ${count(spec.max_features, "column")}`,
+    spec.projection && count(spec.projection, "principal component"),
+    spec.binary_as_category && "two-valued numbers as categories",
+    spec.temperature && spec.temperature !== 1 && `temperature ${setting(spec.temperature)}`,
     spec.equal_priors && "equal priors",
   ];
   return { name, meaning, settings: settings.filter(Boolean).join(", ") };
+}
+
+function describeShape({ kind, members, order, components, covariance }) {
+  if (members)
+    return [
+      `Average of ${count(members.length, "model")}`,
+      "Their answers are blended, so that errors cancel.",
+    ];
+  if (kind === "polynomial") return describeOrder(order);
+  if (components > 1)
+    return [
+      `Mixture of ${components} clusters a class`,
+      "Each class is made of several clouds, so it can take any shape.",
+    ];
+  if (order > 1)
+    return [
+      `Discriminant of order ${order}`,
+      `The borders between classes bend, using powers up to ${order}.`,
+    ];
+  return describeCovariance(covariance);
 }
 
 const describeCovariance = (code) =>
