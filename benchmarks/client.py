@@ -37,5 +37,5 @@ def results(seed):
             command = [*THEIR_CLIENT, protocol, str(port), folder / "rows.npy", folder / "answer.npy"]
             seconds = float(subprocess.check_output(command))
             np.testing.assert_allclose(np.load(folder / "answer.npy"), posteriors, atol=1e-9)
-            name = f"predict a pandas frame; {samples.shape(x, 10)}"
+            name = f"predict a pandas frame, beside {protocol}; {samples.shape(x, 10)}"
             yield Result(name, ours, f"MLServer's client, {protocol}", seconds, 3)
