@@ -21,7 +21,14 @@ export async function modelView(id) {
   const model = await request({ path: path`models/${id}` });
   // A search says nothing of rows that were added after it.
   const stillHolds = model.estimate || !model.parent_id;
-  return view(model, stillHolds ? await related("model-selection", model.selection_id) : null);
+  return view(model, stillHolds ? await related("model-selection", await searchOf(model)) : null);
+}
+
+/** The id of the search that chose a model. Those stored by earlier releases do not record it. */
+async function searchOf({ id, selection_id: recorded }) {
+  if (recorded) return recorded;
+  const { items } = await request({ path: "model-selection?limit=1000" });
+  return items.find((search) => search.model_id === id)?.id ?? null;
 }
 
 export async function searchView(id) {

@@ -8,7 +8,7 @@ import { storedList } from "./stored.js";
 import { when, whole } from "./words.js";
 
 function scoreCell({ estimate }) {
-  if (!estimate) return h("span.hint", "Not tested");
+  if (!estimate) return h("span.hint", "No estimate");
   const [figure, ...captions] = scoreFigure(estimate);
   return h("span", figure, h("span.hint", captions[0]), h("span.hint.roomy", captions[1]));
 }

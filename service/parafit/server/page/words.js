@@ -140,7 +140,9 @@ export function describeSpec(spec) {
     spec.penalty === "graded" && "graded penalty",
     spec.interaction_order === 1 && spec.order > 1 && "no interactions",
     spec.interaction_order > 1 && `interactions up to order ${spec.interaction_order}`,
-    spec.max_interactions && `at most ${count(spec.max_interactions, "interaction")} of each order`,
+    spec.max_interactions &&
+      spec.interaction_order !== 1 &&
+      `at most ${count(spec.max_interactions, "interaction")} of each order`,
     spec.orders &&
       `own order for ${listOf(
         spec.orders.map((own) => own.feature),
