@@ -207,3 +207,13 @@ def assert_served(specs, training):
         models = [fitting.fit(spec, Rows.of(rows, (0, 1, 2))) for rows in samples_of(training)]
         served = np.array([posteriors(m.log_scores(held.x), m.priors).T for m in models])
         assert terms(found) == split_terms(served, np.eye(3)[held.y], held.weights)
+
+
+@pytest.mark.parametrize("n_rows", [12, 200])
+def test_resampled_curves_are_those_of_the_samples_in_order(n_rows):
+    """Of twelve rows, only some samples determine a quintic well."""
+    training = curve_rows(n_rows, 0)
+    (_, found) = regress([Spec(1), Spec(5)], training, curve_rows(9, 1))
+    curves = [Polynomial.fit(rows.x[:, 0], rows.y, 5)(GRID[:, 0]) for rows in samples_of(training)]
+    np.testing.assert_allclose(found.sample_curves, curves[:3], rtol=1e-9)
+    np.testing.assert_allclose(found.mean_curve, np.mean(curves, axis=0), rtol=1e-9)

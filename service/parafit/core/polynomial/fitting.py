@@ -78,7 +78,7 @@ def with_spread(model: Regression, block: Block, spread: Spread) -> Regression:
     if model.spec.ridge:
         return model
     shares = block.weights_or_ones / block.weights_or_ones.sum()
-    whitened = model.inverse.T @ model.terms_at(block.x)
+    whitened = model.whitened(block.x)
     # Written as a change from the identity, so that a sample of the rows leaves the rest of M as it is.
     change = (whitened * shares * (spread(model.curve(block.x)) ** 2 - 1)) @ whitened.T
     values, vectors = np.linalg.eigh(np.eye(len(change)) + change)

@@ -112,6 +112,10 @@ class Regression:
         )
         return values if len(values) == len(self.kept) else values[self.kept]
 
+    def whitened(self, x: Floats) -> Floats:
+        """(K, n) the terms in coordinates where the coefficients' errors are uncorrelated and alike."""
+        return self.inverse.T @ self.terms_at(x)
+
     def curve(self, x: Floats) -> Floats:
         """(n,) on the scale that was fitted. Far outside the training range it may overflow."""
         curve = np.empty(len(x))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from parafit.core.cost import STEP
+from parafit.core.cost import WORTH_THREADS
 from parafit.core.features.training import TrainingSet
 from parafit.core.rows import Block, Rows, among
 from parafit.core.selection import plans
@@ -26,7 +26,6 @@ OVERFLOW = "Its held-out loss is too large for a number. Rescale the target or r
 _MOST_OUTER_FOLDS = 10
 _PANEL_CELLS = 1 << 23  # in the trained folds held at once
 _CACHED_CELLS = 1 << 21  # of rows whose folds are held in memory
-_WORTH_THREADS = 20 * STEP  # a fold's work; below it, threads only wait for the interpreter's lock
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +123,7 @@ class Validator:
                 errors[:, held] = errors_of(panel, self.kept.take(held))
             return fold, summary, panel
 
-        threaded = self.cost(trainer) / folds.n_folds / len(self.plan.repeats) > _WORTH_THREADS
+        threaded = self.cost(trainer) / folds.n_folds / len(self.plan.repeats) > WORTH_THREADS
         jobs = enumerate(makers or (partial(_itself, summary) for summary in known or ()))
         summaries, losses = [], list[Losses]()
         while batch := list(islice(jobs, max(_PANEL_CELLS // (4 * trainer.cost.summary_cells + 1), 2))):

@@ -1,17 +1,21 @@
 """Splitting models' error over many data sets, simulated or resampled, into squared bias and variance."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import islice
 
 import numpy as np
 
+from parafit.core.cost import WORTH_THREADS
+from parafit.core.polynomial.model import Regression
 from parafit.core.posteriors import likeliest
 from parafit.core.rows import Block, runs
 from parafit.core.studies.learners import Fits, Learner, Regressions
+from parafit.core.studies.reweighting import Reweighting
 from parafit.core.studies.sampling import bootstrap, gathered
 from parafit.core.types import Floats, Ints
-from parafit.parallel import in_parallel
+from parafit.parallel import STEP_CELLS, in_parallel, while_wanted
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,9 @@ def resample(
     """Every data set is a bootstrap sample of the training rows. A regression is drawn at the `grid`."""
     order = np.argsort(training.y, kind="stable") if learner.header.classes else np.arange(len(training))
     training, held = gathered(training, order), gathered(held, np.arange(len(held)))
-    test = _Test(study, learner, learner.train(learner.training_set(training)), held)
+    whole = learner.training_set(training)
+    original = learner.train(whole)
+    test = _Test(study, learner, original, held)
     points, no_curves = Block(grid, np.zeros(len(grid))), np.empty((learner.n_models, 0))
 
     @np.errstate(all="ignore")
@@ -127,9 +133,28 @@ def resample(
         curves = fits.outputs(points)[:, 0] if len(grid) else no_curves
         return test.sums(test.outputs(fits)[None], curves[None], fits.reduced)
 
-    return test.decompose(
-        in_parallel(refit, enumerate(bootstrap(len(training), study.n_datasets, study.seed)))
-    )
+    def all_at_once(models: Sequence[Regression]) -> Iterator[_Sums]:
+        moves = [Reweighting(model, training, np.vstack([held.x, grid])) for model in models]
+        centre = np.hstack([test.centre[:, 0], original.outputs(points)[:, 0] if len(grid) else no_curves])
+        size = max(STEP_CELLS // (len(training) + centre.size), 1)
+        while batch := list(islice(jobs, size)):
+            counts = np.array([counts for _, counts in batch], float)
+            outputs, sound = np.empty((len(batch), *centre.shape)), np.ones(len(batch), bool)
+            for m, (moved, holds) in enumerate(move(counts) for move in moves):
+                np.add(centre[m], moved, out=outputs[:, m])
+                sound &= holds
+            errors, curves = np.split(outputs, [len(held)], axis=2)
+            if sound.all():
+                yield test.sums(errors[:, :, None], curves)
+                continue
+            for s, job in enumerate(while_wanted(batch)):
+                yield test.sums(errors[s, None, :, None], curves[s, None]) if sound[s] else refit(job)
+
+    jobs = while_wanted(enumerate(bootstrap(len(training), study.n_datasets, study.seed)))
+    if isinstance(learner, Regressions) and learner.reweighs(len(training)) and not original.failures:
+        return test.decompose(all_at_once(list(learner.models(whole).values())))
+    work = sum(cost.of_fit(len(training)) + cost.scoring * len(held) for cost in learner.costs)
+    return test.decompose((in_parallel if work > WORTH_THREADS else map)(refit, jobs))
 
 
 def first_data_set(truth: Block, noise_sd: float, seed: int) -> Block:
@@ -154,15 +179,12 @@ def simulate(
 
     def all_at_once() -> Iterator[_Sums]:
         """A fit moves by its hat matrix times the noise. That matrix is UᵀU / n, for whitened terms U."""
-        members = [(trainer, c) for trainer in learner.trainers for c in range(len(trainer.specs))]
-        models = {
-            m: t.model(t.summary(exact), c) for m, (t, c) in enumerate(members) if m not in original.failures
-        }
+        models = learner.models(exact)
         for batch in runs(study.n_datasets, 8 * test.centre.size):
             noise = rng.normal(0, noise_sd, (batch.stop - batch.start, len(truth)))
             errors = np.repeat(test.centre[None], len(noise), axis=0)
             for m, model in models.items():
-                whitened = model.inverse.T @ model.terms_at(truth.x)
+                whitened = model.whitened(truth.x)
                 errors[:, m, 0] += noise @ whitened.T @ whitened / len(truth)
             yield sums(errors)
 

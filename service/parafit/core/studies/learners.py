@@ -25,6 +25,7 @@ from parafit.core.types import Floats, Ints
 
 # The weights and specs of an average. Any other model is its own only member.
 Members = Sequence[tuple[float, Any]]
+_MOST_PRODUCTS = 1 << 24  # of pairs of terms, held for every row
 
 
 @dataclass(frozen=True)
@@ -166,6 +167,20 @@ class Regressions(Learner):
 
     def losses(self, outputs: Floats, block: Block) -> Floats:
         return outputs[..., 0, :] ** 2
+
+    def reweighs(self, n_rows: int) -> bool:
+        """Whether `Reweighting` serves every model. Ridge depends on each sample's own ranges."""
+        products = n_rows * sum(len(each.specs) * each.n_terms**2 for each in self.trainers)
+        return self.linear and not any(spec.ridge for spec in self.specs) and products <= _MOST_PRODUCTS
+
+    def models(self, training: TrainingSet) -> dict[int, Regression]:
+        """The members that can be fitted, before any bagging."""
+        members = [(trainer, c) for trainer in self.trainers for c in range(len(trainer.specs))]
+        return {
+            m: t.model(t.summary(training), c)
+            for m, (t, c) in enumerate(members)
+            if c not in t.check(training)
+        }
 
     def resampled(self, block: Block, counts: Ints) -> TrainingSet:
         """To least squares a repeated row is only a heavier one."""
