@@ -15,6 +15,7 @@ from parafit.core.types import LARGEST_DOUBLE, Floats, Ints
 TIE = 1e-11  # posteriors this close in ratio differ by rounding alone, and the first of their classes wins
 LEAST_POSTERIOR = 1e-15  # in the log loss
 REJECTED = -1
+_SHORT = 1000  # up to so many numbers, the fewest calls are quickest
 
 
 class Classifier(Protocol):
@@ -69,7 +70,7 @@ def likeliest(odds: Floats) -> Ints:
     """(..., n) the first class of those that lead."""
     n_classes = odds.shape[-2]
     leading = odds >= odds.max(axis=-2, keepdims=True) * (1 - TIE)
-    if odds.size < 1000:
+    if odds.size < _SHORT:
         return np.asarray(leading.argmax(axis=-2))
     # The same, but argmax is slow down a short axis of a long array.
     countdown = np.arange(n_classes - 1, -1, -1, dtype=np.min_scalar_type(n_classes))[:, None]
@@ -120,9 +121,12 @@ class Decision:
         return None if self.loss_matrix is None else self.loss_matrix.T @ posteriors
 
     def __call__(self, posteriors: Floats) -> Ints:
-        """(n,) classes, or REJECTED."""
-        risks = self.risks(posteriors)
-        decided = likeliest(posteriors) if risks is None else risks.argmin(axis=0)
+        """(n,) classes, or REJECTED. Classes that tie have equal posteriors, and the first of them wins."""
+        decided: Ints
+        if (risks := self.risks(posteriors)) is not None:
+            decided = risks.argmin(axis=0)
+        else:
+            decided = posteriors.argmax(axis=0) if posteriors.size < _SHORT else likeliest(posteriors)
         if self.reject_below is not None:
             decided[posteriors.max(axis=0) < self.reject_below] = REJECTED
         return decided

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from parafit.caching import cached_property
 from parafit.core.types import Floats, Ints, Label, Levels
-from parafit.parallel import STEP_CELLS, in_parallel, while_wanted
+from parafit.parallel import STEP_CELLS, checkpoint, in_parallel, while_wanted
 from parafit.partition import part_size
 
 Result = TypeVar("Result")
@@ -91,6 +91,9 @@ def column_ranges(x: Floats) -> tuple[Floats, Floats]:
 
 
 def _in_steps(n_rows: int, size: int) -> Iterator[slice]:
+    if 0 < n_rows <= size:  # as in every small prediction, where a generator's cost shows
+        checkpoint()
+        return iter((slice(0, n_rows),))
     return while_wanted(slice(at, min(at + size, n_rows)) for at in range(0, n_rows, size))
 
 

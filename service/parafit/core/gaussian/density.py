@@ -15,12 +15,13 @@ from parafit.core.rows import runs
 from parafit.core.types import LARGEST_DOUBLE, Bools, Floats, Ints
 
 _FAR_BITS = 400  # rows more than 2^400 deviations out are drawn in, so that their squares do not overflow
+_LOG_TWO_PI = float(np.log(2 * np.pi))
 
 
 def log_density(distances: Floats, log_dets: Floats, dims: Any, degrees: Any | None) -> Floats:
     """Of a Gaussian, or of a Student-t with these degrees of freedom, from squared Mahalanobis distances."""
     if degrees is None:
-        logs = distances + (log_dets + dims * np.log(2 * np.pi))
+        logs = distances + (log_dets + dims * _LOG_TWO_PI)
         logs *= -0.5
         return np.asarray(logs)
     # log Γ((ν + d)/2) - log Γ(ν/2), in a form that keeps its digits for large ν.

@@ -127,9 +127,15 @@ def _on_own_rows(panel: Panel, numbers: Ints, specs: Sequence[Spec], metric: str
             densities = (
                 panel.log_scores(run.x, with_terms=False)(tails)[bases] if panel.given.terms else scores
             )
-            own = of_truth(densities, truth)
-            scores /= np.array([specs[c].temperature for c in candidates])[:, None, None]
+            own, temperatures = (
+                of_truth(densities, truth),
+                np.array([specs[c].temperature for c in candidates]),
+            )
+            if (temperatures != 1).any():
+                scores /= temperatures[:, None, None]
             (found,) = odds(scores, panel.priors[:, None])
-            losses = LOSSES[metric](found, truth), LOSSES["error_rate"](found, truth), own
-            sums[:, candidates] += [each @ run.weights_or_ones for each in losses]
+            losses = {name: LOSSES[name](found, truth) for name in {metric, "error_rate"}}
+            sums[:, candidates] += [
+                each @ run.weights_or_ones for each in (losses[metric], losses["error_rate"], own)
+            ]
     return sums

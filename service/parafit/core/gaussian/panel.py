@@ -103,7 +103,7 @@ class Panel:
     def log_scores(self, x: Floats, with_terms: bool = True) -> LogScores:
         """Without the terms, they are the log densities of the numbers. The caller silences NumPy."""
         columns, d, used = self._design(x), self._design.n_numbers, self.given.moments.columns
-        distances = np.zeros((*self._log_dets.shape[:2], len(x)))
+        distances = np.empty((*self._log_dets.shape[:2], len(x)))
         by_terms = []
         for group in self._groups:
             numbers, done = columns[:, :d], group.bases.start
@@ -114,6 +114,7 @@ class Panel:
             numbers = numbers if len(used) == d else numbers[:, used]
             for measure in group.distances:
                 done += len(measure(numbers, out=distances[done : done + len(measure)]))
+            distances[done : group.bases.stop] = 0  # of bases that have only terms
 
         # Only a held-out row can have a gap in a number that had none in training.
         gappy = np.flatnonzero(np.isnan(columns[:, :d]).any(axis=1)) if self._design.header.gaps else ()

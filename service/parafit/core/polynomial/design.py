@@ -6,7 +6,7 @@ import numpy as np
 
 from parafit.caching import cached_property
 from parafit.core.features.encoder import Encoder
-from parafit.core.features.terms import Terms, terms_of
+from parafit.core.features.terms import Degrees, Terms, terms_of
 from parafit.core.polynomial.solve import Problem
 from parafit.core.polynomial.spec import Spec
 from parafit.core.polynomial.summary import Summary, summarise
@@ -23,7 +23,18 @@ class Design:
 
     @cached_property
     def terms(self) -> Terms:
-        return terms_of(self.spec.degrees(self.header), len(self.header.features), self.encoder)
+        return self.terms_for(self.spec)
+
+    def terms_for(self, spec: Spec) -> Terms:
+        """Of a spec with the same encoding."""
+        if (degrees := spec.degrees(self.header)) not in self._terms:
+            self._terms[degrees] = terms_of(degrees, len(self.header.features), self.encoder)
+        return self._terms[degrees]
+
+    @cached_property
+    def _terms(self) -> dict[Degrees, Terms]:
+        """The folds of a search share a design where it has no encoder."""
+        return {}
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import stdtrit
@@ -138,9 +139,7 @@ class Regression:
         noise = (1.0 if self.spread is None else self.spread(curve) ** 2) / replicates
         if weights is not None:
             noise = noise * (summary.weight / summary.n_rows / weights)
-        margin = np.nan
-        if self.noise_sd is not None:
-            margin = -float(stdtrit(self.degrees_of_freedom, (1 - level) / 2)) * self.noise_sd
+        margin = np.nan if self.noise_sd is None else _t(self.degrees_of_freedom, level) * self.noise_sd
         of_row, of_mean, units = (
             margin * np.sqrt(variance + noise),
             margin * np.sqrt(variance),
@@ -150,6 +149,12 @@ class Regression:
             units(y, self.objective) for y in (curve, curve - of_mean, curve + of_mean)
         )
         return Bands(mean, units(curve - of_row), units(curve + of_row), mean_lower, mean_upper)
+
+
+@lru_cache(256)
+def _t(degrees_of_freedom: float, level: float) -> float:
+    """Student's t lies within ± this with the probability `level`."""
+    return -float(stdtrit(degrees_of_freedom, (1 - level) / 2))
 
 
 def estimate(design: Design, summary: Summary) -> Regression:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from scipy.linalg import lapack
@@ -97,6 +98,11 @@ class Solution:
             return self.sizes.astype(float)
         return self.totals(np.maximum(1 - self.penalties @ self.inverse**2, 0))
 
+    @cached_property
+    def orders(self) -> list[int]:
+        """(K,) the highest degree among the kept terms up to each."""
+        return list(accumulate(self.problem.basis.terms.degrees[self.kept].tolist(), max))
+
     def totals(self, values: Floats) -> Floats:
         """(N,) sums of (K,) values over each polynomial's terms."""
         return np.asarray(np.cumulative_sum(values, include_initial=True)[self.sizes])
@@ -106,7 +112,7 @@ class Solution:
         size = self.sizes[place]
         if not size:
             return "Without an intercept there is no term to fit. Use order 1 or more, and a nonzero feature."
-        if self.ridge or (usable := self.problem.basis.terms.degrees[self.kept[:size]].max()) >= order:
+        if self.ridge or (usable := self.orders[size - 1]) >= order:
             return None
         return (
             f"Order {order} adds no term that the rows can tell from lower ones: x has too few distinct "

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from parafit.caching import cached_property
 from parafit.core import cost
 from parafit.core.cost import Cost, Variables
-from parafit.core.features.terms import terms_of
+from parafit.core.features.terms import Terms
 from parafit.core.features.training import TrainingSet
 from parafit.core.polynomial import fitting
 from parafit.core.polynomial.criteria import criteria
@@ -38,30 +39,22 @@ class Panel:
         self.failures: dict[int, str] = {}
         self.fits: dict[int, tuple[Solution, int]] = {}  # each candidate's solution, and its place there
         by_ridge: dict[float, dict[Hashable, list[int]]] = defaultdict(lambda: defaultdict(list))
-        members: dict[Hashable, Bools] = {}
         for candidate, spec in enumerate(specs):
             if wanted is None or wanted[candidate]:
-                key: Hashable = spec.order, spec.interaction_order
-                by_ridge[spec.ridge][key].append(candidate)
-                if key not in members:
-                    terms = terms_of(spec.degrees(design.header), len(design.header.features), design.encoder)
-                    members[key] = design.terms.among(terms)
-        for ridge, candidates in by_ridge.items():
-            for chain in _chains({key: members[key] for key in candidates}):
+                by_ridge[spec.ridge][spec.order, spec.interaction_order].append(candidate)
+        for ridge, by_terms in by_ridge.items():
+            alike = list(by_terms.values())
+            terms = tuple(design.terms_for(specs[candidates[0]]) for candidates in alike)
+            for chain, joins in _chains(design.terms, terms):
                 checkpoint()
-                joins = len(chain) - np.sum([members[key] for key in chain], axis=0)
                 solution = solve(self.problem, ridge, joins, len(chain))
-                for place, key in enumerate(chain):
-                    self._record(
-                        candidates[key], solution, place, int(design.terms.degrees[members[key]][-1])
-                    )
-
-    def _record(self, candidates: list[int], solution: Solution, place: int, order: int) -> None:
-        self.coefficients[:, candidates] = solution.coefficients[:, place, None]
-        self._objectives[candidates] = solution.objective[place]
-        self.fits |= dict.fromkeys(candidates, (solution, place))
-        if obstacle := solution.obstacle(place, order):
-            self.failures |= dict.fromkeys(candidates, obstacle)
+                places = {c: place for place, own in enumerate(chain) for c in alike[own]}
+                self.coefficients[:, [*places]] = solution.coefficients[:, [*places.values()]]
+                self._objectives[[*places]] = solution.objective[[*places.values()]]
+                for c, place in places.items():
+                    self.fits[c] = solution, place
+                    if obstacle := solution.obstacle(place, terms[chain[place]].order):
+                        self.failures[c] = obstacle
 
     def predict(self, x: Floats) -> Floats:
         """(C, n). The caller silences NumPy's warnings."""
@@ -231,18 +224,20 @@ class PolynomialTrainer(Trainer[Spec, Prepared, Regression]):
         return fitting.finish(self.model(self.summary(training), candidate), training, training.rows)
 
 
-def _chains(members: dict[Hashable, Bools]) -> list[list[Hashable]]:
-    """The sets of terms, in chains along which each holds the one before."""
-    chains: list[list[Hashable]] = []
-    for key in sorted(members, key=lambda key: int(members[key].sum())):
-        chain = next((chain for chain in chains if (members[chain[-1]] <= members[key]).all()), None)
+@lru_cache(32)
+def _chains(every: Terms, sets: tuple[Terms, ...]) -> list[tuple[list[int], Ints]]:
+    """Chains of the sets, along which each holds the one before, and (P,) where each term joins its chain."""
+    members = np.array([every.among(terms) for terms in sets])
+    chains: list[list[int]] = []
+    for at in sorted(range(len(sets)), key=lambda at: len(sets[at])):
+        chain = next((chain for chain in chains if (members[chain[-1]] <= members[at]).all()), None)
         if chain is None:
-            chains.append([key])
+            chains.append([at])
         else:
-            chain.append(key)
-    return chains
+            chain.append(at)
+    return [(chain, len(chain) - members[chain].sum(axis=0)) for chain in chains]
 
 
 def _finite(values: Floats) -> Floats:
     """A term that overflows must not spoil the lower orders, whose coefficient for it is zero."""
-    return np.nan_to_num(values, nan=np.finfo(float).max)
+    return values if np.isfinite(values).all() else np.nan_to_num(values, nan=np.finfo(float).max)

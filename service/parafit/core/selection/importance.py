@@ -31,7 +31,7 @@ def importance(held: Block, folds: Ints, model_of: Callable[[int], Any], metric:
     if width == 1:  # there is nothing to rank, so a rough figure will do
         n_rows = min(n_rows, max(len(held) // 5, 1))
     # The fewest folds that have rows enough, in a random order within each.
-    rows = np.lexsort((rng.random(len(held)), folds))[:n_rows]
+    rows = np.argsort(folds + rng.random(len(held)))[:n_rows]
     shares, totals = held.weights_or_ones / held.weights_or_ones[rows].sum(), np.zeros(len(features))
     for fold in np.unique(folds[rows]).tolist():
         own, model = rows[folds[rows] == fold], model_of(fold)

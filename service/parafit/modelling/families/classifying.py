@@ -86,15 +86,14 @@ class FittedClassifier(Fitted):
         self, decision: Decision, include: frozenset[str], x: Floats, weights: Floats | None = None
     ) -> Scores:
         priors, scores = decision.priors_for(self.model), self.model.log_scores(x)
-        logs = {"log_posteriors": log_posteriors(scores, priors).T} if "log_posteriors" in include else {}
+        logs = log_posteriors(scores, priors) if "log_posteriors" in include else None
         chances = posteriors(scores, priors)
-        decided, risks = decision(chances), decision.risks(chances)
-        outputs = {
-            "predictions": decided,
-            "posteriors": chances.T,
-            **({} if risks is None else {"risks": risks.T}),
-            **logs,
-        }
+        decided = decision(chances)
+        outputs = {"predictions": decided, "posteriors": chances.T}
+        if (risks := decision.risks(chances)) is not None:
+            outputs["risks"] = risks.T
+        if logs is not None:
+            outputs["log_posteriors"] = logs.T
         if include & DISTANCES:
             outputs |= self.explain(x, priors, include)
         if "contributions" in include:
@@ -118,7 +117,7 @@ class FittedClassifier(Fitted):
             counts[_UNDECIDED] = int(
                 ((decided == REJECTED) & (True if unscored is None else ~unscored)).sum()
             )
-        return Scores(outputs, unscored, {note: n for note, n in counts.items() if n})
+        return Scores(outputs, unscored, counts and {note: n for note, n in counts.items() if n})
 
     def _unscored(self, gaps: Bools) -> Bools | None:
         """The rows that lack every feature that varies, unless gaps are filled."""

@@ -1,12 +1,13 @@
 """Models in the store: a JSON header in the record, and arrays in its payload."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from parafit.caching import cached_property
 from parafit.modelling.families.base import Fitted
 from parafit.modelling.saved import SavedModel, from_arrays, rows_per_parameter
 from parafit.schemas.models import Model, ModelHeader, ModelSummary
@@ -26,9 +27,14 @@ class StoredModel:
     def id(self) -> str:
         return self.record.id
 
-    @property
+    @cached_property
     def fitted(self) -> Fitted:
         return self.saved.fitted
+
+    @cached_property
+    def remembered(self) -> dict[Hashable, Any]:
+        """What requests would otherwise work out each time. It must have few keys."""
+        return {}
 
     @property
     def memory_bytes(self) -> int:

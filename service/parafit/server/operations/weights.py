@@ -90,7 +90,17 @@ def of_export(stored: StoredModel) -> Weight:
 def _of_rows(
     stored: StoredModel, n_rows: int, n_patterns: int, include: Sequence[str], by_column: bool
 ) -> Weight:
-    """With so many patterns of gaps."""
+    """With so many patterns of gaps. Weighing a lone row takes nearly as long as scoring it."""
+    if n_rows != 1 or include:
+        return _weigh(stored, n_rows, n_patterns, include, by_column)
+    if (key := (n_patterns, by_column)) not in stored.remembered:
+        stored.remembered[key] = _weigh(stored, 1, n_patterns, (), by_column)
+    return stored.remembered[key]  # type: ignore[no-any-return]
+
+
+def _weigh(
+    stored: StoredModel, n_rows: int, n_patterns: int, include: Sequence[str], by_column: bool
+) -> Weight:
     fitted, size = stored.fitted, _size(stored)
     n_features, n_members = len(fitted.features), len(getattr(fitted.spec, "members", [fitted]))
     cells = n_rows * (
@@ -120,15 +130,16 @@ def _marginalises(stored: StoredModel) -> bool:
 def _n_patterns(stored: StoredModel, rows: Sequence[Any]) -> int:
     """The different sets of numbers that rows lack. It takes time in step with the body, not the model."""
     fitted = stored.fitted
-    if not _marginalises(stored):
+    suspects = [row for row in rows if isinstance(row, dict) or (isinstance(row, list) and None in row)]
+    if not suspects or not _marginalises(stored):
         return 0
     numbers = {name for j, name in enumerate(fitted.features) if j not in fitted.header.levels}
     patterns: set[frozenset[Any]] = set()
-    for row in rows:
+    for row in suspects:
         if isinstance(row, dict):
             present = frozenset(name for name in row if name in numbers and row[name] is not None)
             patterns |= {present} if len(present) < len(numbers) else set()
-        elif isinstance(row, list) and None in row:
+        else:
             patterns.add(frozenset(j for j, cell in enumerate(row) if cell is None))
     return len(patterns)
 
