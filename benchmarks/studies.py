@@ -25,7 +25,7 @@ def bias_variance(client, name, x, y, request, estimators, loss):
         f"bias and variance of {name}, {RESAMPLES} resamples; {samples.shape(x)}",
         call(client, "/bias-variance", body),
         {"mlxtend": lambda: [bias_variance_decomp(e, *split, loss, RESAMPLES, 0)[0] for e in estimators]},
-        20,
+        20 if loss == "mse" else 15,
         0.06,
         read=numbers(lambda reply: [row["error"] for row in reply["rows"]]),
     )

@@ -212,6 +212,38 @@ def test_intervals_for_prices_cover_in_every_fifth_and_stay_positive(client):
     assert np.mean(np.array(reply["lower"]) < 0) < 0.01
 
 
+@pytest.mark.parametrize("intercept", [True, False])
+def test_an_update_keeps_the_sandwich_of_varying_noise(client, intercept):
+    rng = np.random.default_rng(0)
+    x, w = np.sort(rng.uniform(1, 40, 400)), rng.uniform(0.5, 2, 400)
+    site = np.where((x > 35) & (rng.random(400) < 0.5), "c", rng.choice(["a", "b"], 400))
+    y = 2 * x + rng.normal(size=400) * x**2 / 100
+    old, new = (
+        {
+            "x": [[*row] for row in zip(x[rows].tolist(), site[rows].tolist(), strict=True)],
+            "y": y[rows],
+            "weights": w[rows],
+        }
+        for rows in (x <= 35, x > 35)
+    )
+    first = polynomial(client, old, 1, noise="varying", intercept=intercept)
+    found = post(client, f"/models/{first['id']}/update", 201, data=new)["parameters"]
+    columns = {"1": np.ones(400), "x1": x} | {f"x2[{level}]": site == level for level in "abc"}
+
+    def terms_of(fit):
+        return np.column_stack([columns[term] for term in fit["terms"]])
+
+    before, after = (terms_of(fit) @ fit["coefficients"] for fit in (first["parameters"], found))
+    knots = [[knot[name] for knot in found["noise"]] for name in ("fitted", "noise_sd")]
+    noise = np.interp(np.where(x <= 35, before, after), *knots)
+    terms = terms_of(found) * np.sqrt(w / w.mean())[:, None]
+    bread = np.linalg.inv(terms.T @ terms)
+    assert "x2[c]" in found["terms"]
+    assert found["standard_errors"] == pytest.approx(
+        np.diag(bread @ (terms.T * noise**2) @ terms @ bread) ** 0.5
+    )
+
+
 def test_varying_noise_gives_standard_errors_that_match_the_sandwich(client):
     rng = np.random.default_rng(0)
     x = rng.exponential(size=4000) + 0.5

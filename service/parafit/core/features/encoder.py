@@ -39,7 +39,7 @@ class Encoding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Projection:
+class PrincipalAxes:
     """Principal components of the standardised numbers."""
 
     centres: Floats  # (d,)
@@ -55,7 +55,7 @@ class Encoder:
     numbers: Ints  # (d,) the features that are read as numbers
     indicators: Ints  # (t, 2) a feature, and its level, GAP or UPPER; ascending in feature
     transform: PowerTransform | RankTransform | None = None
-    projection: Projection | None = None
+    projection: PrincipalAxes | None = None
     relevance: Floats | None = None  # (v,)
     # An unknown level sets no indicator. Otherwise each gets its level's share of the training rows.
     unknown_is_absent: bool = False

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from parafit.core.arrays import Reader, require
-from parafit.core.features.encoder import UPPER, Encoder, Encoding, Projection, plain_encoder
+from parafit.core.features.encoder import UPPER, Encoder, Encoding, PrincipalAxes, plain_encoder
 from parafit.core.features.profile import Profile
 from parafit.core.features.training import LARGEST
 from parafit.core.features.transforms import (
@@ -65,7 +65,7 @@ def read_encoder(read: Reader, header: Header, encoding: Encoding) -> Encoder | 
     transform = read_power_transform(read, d) if encoding.transform else None
     if encoding.projection:
         m = (*read.shape("projection_ranges"), 0, 0)[1]
-        projection = Projection(
+        projection = PrincipalAxes(
             read("projection_centres", (d,), -_HUGE, _HUGE),
             read("projection_loadings", (d, m), -_HUGE, _HUGE),
             read("projection_ranges", (2, m), -_HUGE, _HUGE),

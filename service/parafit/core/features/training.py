@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from parafit.caching import cached_property
-from parafit.core.features.encoder import Encoder, Encoding, Projection, plain_encoder
+from parafit.core.features.encoder import Encoder, Encoding, PrincipalAxes, plain_encoder
 from parafit.core.features.profile import Profile
 from parafit.core.features.relevance import relevance
 from parafit.core.features.transforms import PowerTransform, RankTransform, has_two_values
@@ -90,7 +90,7 @@ class TrainingSet:
         strata = sample.y if self.rows.classes else np.zeros(len(sample), np.intp)
         return PowerTransform.learn(encoder.filled_numbers(sample.x), strata, sample.weights_or_ones)
 
-    def _projection(self, encoder: Encoder, encoding: Encoding) -> Projection:
+    def _projection(self, encoder: Encoder, encoding: Encoding) -> PrincipalAxes:
         numbers = encoder(self.sample.x)[:, : encoder.n_numbers]
         centres, loadings = self.remembered(
             ("components", encoding._replace(projection=None)),
@@ -98,7 +98,7 @@ class TrainingSet:
         )
         loadings = loadings[:, : encoding.projection]
         scores = (numbers - centres) @ loadings
-        return Projection(centres, loadings, np.array([scores.min(axis=0), scores.max(axis=0)]))
+        return PrincipalAxes(centres, loadings, np.array([scores.min(axis=0), scores.max(axis=0)]))
 
 
 def profile_of(rows: Rows) -> Profile:

@@ -11,7 +11,7 @@ from parafit.core.features.training import TrainingSet, encoder_for_update
 from parafit.core.gaussian.design import Design, Prepared
 from parafit.core.gaussian.estimation import Conditioned, estimate, has_likelihood
 from parafit.core.gaussian.model import Classifier
-from parafit.core.gaussian.seeding import Clusters, Regions, best_splits, k_means
+from parafit.core.gaussian.seeding import Boxes, Clusters, best_splits, k_means
 from parafit.core.gaussian.spec import Spec, class_numbers
 from parafit.core.gaussian.structures import DIAGONAL, FULL
 from parafit.core.gaussian.summary import Detail, Summary, merge, summarise
@@ -138,7 +138,7 @@ def _mixture(spec: Spec, design: Design, training: TrainingSet, detail: Detail) 
     rows, sample, n_classes = training.rows, training.sample, len(training.rows.classes)
     variables = replace(sample, x=design.variables(sample.x))
     if spec.seeding == "splits":
-        seeds: Clusters | Regions = best_splits(variables, n_classes, spec.components)
+        seeds: Clusters | Boxes = best_splits(variables, n_classes, spec.components)
     else:
         tries = _K_MEANS_TRIES if spec.em_steps else 1
         seeds = k_means(variables, n_classes, spec.components, design.encoder.relevance, spec.seed, tries)
@@ -159,7 +159,7 @@ def _mixture(spec: Spec, design: Design, training: TrainingSet, detail: Detail) 
     )
 
 
-def _summarise_seeded(design: Design, seeds: Clusters | Regions, detail: Detail, block: Block) -> Summary:
+def _summarise_seeded(design: Design, seeds: Clusters | Boxes, detail: Detail, block: Block) -> Summary:
     components = seeds(design.variables(block.x), block.y)
     return design.summarise(len(seeds.owners), detail, replace(block, y=components))
 

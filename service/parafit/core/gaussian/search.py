@@ -87,7 +87,7 @@ class _Stages:
         trainer = self._search.trials[0].trainer
         assert isinstance(trainer, GaussianTrainer)
         self._search.attempt(
-            [trainer.with_candidates(trainer.specs.specs[:1], Variants([4.0], [_TEMPERATURE_RANGE[1]]))], -1
+            [trainer.with_candidates(trainer.specs.specs[:1], Variants([4.0], [_TEMPERATURE_RANGE[1]]))], -1.5
         )
 
     def fewer_variables(self) -> None:

@@ -32,7 +32,7 @@ class Clusters:
 
 
 @dataclass(frozen=True)
-class Regions:
+class Boxes:
     """Boxes that all classes share. A component is the rows of one class in one box."""
 
     splits: list[
@@ -64,7 +64,7 @@ def k_means(block: Block, n_classes: int, most: int, relevance: Floats, seed: in
     return Clusters(origin, scales, np.vstack(centres), owners)
 
 
-def best_splits(block: Block, n_classes: int, most: int) -> Regions:
+def best_splits(block: Block, n_classes: int, most: int) -> Boxes:
     """Each time, the cut of one box at one threshold that lowers the Gini impurity most."""
     bins, thresholds = quantile_bins(block.x, _BINS)
     weights = block.weights_or_ones / block.weights_or_ones.mean()
@@ -85,7 +85,7 @@ def best_splits(block: Block, n_classes: int, most: int) -> Regions:
         boxes[box], tallies[box] = boxes[box][~above], tallies[box] - tallies[-1]
         cuts[box] = _best_cut(tallies[box])
         cuts.append(_best_cut(tallies[-1]))
-    return Regions(splits, np.repeat(np.arange(n_classes), len(boxes)))
+    return Boxes(splits, np.repeat(np.arange(n_classes), len(boxes)))
 
 
 @np.errstate(all="ignore")

@@ -6,6 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from parafit.core.features.encoder import Recoding
+from parafit.core.linalg.double_double import two_sum
 from parafit.core.rows import Block, column_ranges
 from parafit.core.types import Floats, Ints
 
@@ -104,7 +105,7 @@ def merge(a: Summary, b: Summary) -> Summary:
     # Stepping from the heavier mean keeps its digits, however far off the lighter one is.
     from_a = (a.weights >= b.weights)[:, None]
     step = np.where(from_a, a.residues + share[:, None] * gap, b.residues - share[:, None] * gap)
-    means, residues = _two_sum(np.where(from_a, a.means, b.means), step)
+    means, residues = two_sum(np.where(from_a, a.means, b.means), step)
     gap *= np.sqrt(share * np.maximum(a.weights, b.weights))[:, None]
     scatters = _products(gap, a.detail)
     scatters += a.scatters
@@ -154,7 +155,7 @@ def _summarise(block: Block, order: Ints, n_classes: int, detail: Detail) -> Sum
     excess = corrections * np.sqrt(weights)[:, None]
     scatters -= _products(excess, detail)
     squares = np.maximum(squares - excess * excess, 0)
-    means, residues = _two_sum(rough, corrections)
+    means, residues = two_sum(rough, corrections)
     return Summary(detail, counts, weights, means, residues, squares, scatters, low, high, np.zeros(d))
 
 
@@ -164,13 +165,6 @@ def _products(vectors: Floats, detail: Detail) -> Floats:
     if detail == Detail.DIAGONAL:
         return np.zeros((0, d, d))
     return (vectors.T @ vectors)[None] if detail == Detail.POOLED else vectors[:, :, None] * vectors[:, None]
-
-
-def _two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
-    """The rounded sum, and exactly what the rounding lost."""
-    total = a + b
-    from_b = total - a
-    return total, (a - (total - from_b)) + (b - from_b)
 
 
 def _sorted_by(keys: Ints, n_keys: int) -> Ints:

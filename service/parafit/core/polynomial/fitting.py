@@ -1,11 +1,14 @@
 """The passes over the rows that fitting and updating make."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from parafit.core.features.encoder import Recoding
 from parafit.core.features.training import TrainingSet, encoder_for_update
+from parafit.core.linalg.triangle import triangle
 from parafit.core.polynomial import refine
 from parafit.core.polynomial.bagging import bag
 from parafit.core.polynomial.design import Design
@@ -86,24 +89,51 @@ def with_spread(model: Regression, block: Block, spread: Spread) -> Regression:
     return replace(model, inverse=np.ascontiguousarray(model.inverse @ (vectors * roots)))
 
 
+@np.errstate(all="ignore")
 def update(model: Regression, rows: Rows) -> Regression:
     """The model of the old rows and these, which may bring new levels and gaps."""
-    spec, summary = model.spec, model.summary
+    spec = model.spec
     if spec.bagging:
         detail = "A bagged model cannot be updated, as its samples need the old rows. Fit it to all the rows."
         raise InvalidInputError("model_not_updatable", detail)
     frozen = spec.encoding.learns
     old, new = encoder_for_update(model.design.encoder, model.header, model.profile, rows, frozen)
     design = Design(spec, rows.header, new)
-    if old is not None and new is not None and not frozen:
-        summary = summary.recoded(Recoding.between(old, new), design.terms, new.ranges)
-    updated = estimate(design, merge(summary, rows.reduce(design.summarise, merge)))
+
+    def with_new_rows(summary: Summary, summarise: Callable[[Block], Summary]) -> Summary:
+        if old is not None and new is not None and not frozen:
+            summary = summary.recoded(Recoding.between(old, new), design.terms, new.ranges)
+        return merge(summary, rows.reduce(summarise, merge))
+
+    updated = replace(estimate(design, with_new_rows(model.summary, design.summarise)), spread=model.spread)
+    if model.spread and not spec.ridge:
+        noisy = design.problem(with_new_rows(_by_noise(model), partial(_summarise_by_noise, updated)))
+        root = triangle(noisy.factor[:, updated.kept] @ updated.inverse)
+        updated = replace(updated, inverse=updated.inverse @ root.T)
     message = (
         "What the first fit learned beside its coefficients stays as it was: any transform, ranking, choice "
         "of levels and shape of the noise. A new fit on all rows would choose it afresh."
     )
     notes = [Note("transform_kept", message)] if frozen or model.spread else []
-    return replace(updated, spread=model.spread, notes=notes)
+    return replace(updated, notes=notes)
+
+
+def _by_noise(model: Regression) -> Summary:
+    """The model's summary, had each row been multiplied by its spread r. The covariance holds enough."""
+    factor = model.summary.factor
+    axes, upper = np.linalg.qr(model.design.problem(model.summary).factor[:, model.kept])
+    along = axes.T @ factor
+    stacked = np.vstack([factor - axes @ along, (upper @ model.inverse).T @ along])
+    return replace(model.summary, factor=triangle(stacked))
+
+
+@np.errstate(all="ignore")
+def _summarise_by_noise(model: Regression, block: Block) -> Summary:
+    """The same of new rows."""
+    assert model.spread is not None
+    weights, squares = block.weights_or_ones, model.spread(model.curve(block.x)) ** 2
+    summary, weight = model.design.summarise(replace(block, weights=weights * squares)), float(weights.sum())
+    return replace(summary, factor=summary.factor * (summary.weight / weight) ** 0.5, weight=weight)
 
 
 def _swing_notes(model: Regression, block: Block) -> list[Note]:

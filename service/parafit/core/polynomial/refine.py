@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from parafit.core.polynomial.double_double import Wide
+from parafit.core.linalg.double_double import Wide
 from parafit.core.polynomial.model import Regression
 from parafit.core.rows import Block
 from parafit.core.types import Floats

@@ -12,7 +12,7 @@ from parafit.core.features.basis import Basis
 from parafit.core.linalg.triangle import cholesky, triangle, with_diagonal
 from parafit.core.polynomial import rank
 from parafit.core.polynomial.spec import AMPLE_RIDGE
-from parafit.core.polynomial.summary import LARGEST, Summary
+from parafit.core.polynomial.summary import LARGEST_SQUARABLE, Summary
 from parafit.core.types import Bools, Floats, Ints
 from parafit.errors import InvalidInputError
 
@@ -146,8 +146,7 @@ def _square(factor: Floats) -> Floats:
 def check_target(summary: Summary) -> None:
     """Squared errors of a target that varies this little would all be zero."""
     spread = float(np.abs(summary.factor[1:, -1]).max(initial=0)) or abs(summary.offset)
-    if 0 < spread < 1 / LARGEST:
-        detail = (
-            f"The target varies by only {spread:.3g}, and the least is {1 / LARGEST:g}. Use smaller units."
-        )
+    if 0 < spread < 1 / LARGEST_SQUARABLE:
+        least = 1 / LARGEST_SQUARABLE
+        detail = f"The target varies by only {spread:.3g}, and the least is {least:g}. Use smaller units."
         raise InvalidInputError("extreme_values", detail)

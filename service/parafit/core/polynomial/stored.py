@@ -11,7 +11,7 @@ from parafit.core.polynomial.design import Design
 from parafit.core.polynomial.model import Regression
 from parafit.core.polynomial.noise import PureError, Spread
 from parafit.core.polynomial.spec import Spec
-from parafit.core.polynomial.summary import LARGEST, Summary
+from parafit.core.polynomial.summary import LARGEST_SQUARABLE, Summary
 from parafit.core.rows import Header
 from parafit.core.types import LARGEST_DOUBLE, Floats
 
@@ -53,11 +53,15 @@ def from_arrays(spec: Spec, header: Header, arrays: Arrays) -> Regression:
     require(n_divisors <= _MOST_DIVISORS, "order", "is too high for so many features")
     terms, n_kept = design.terms, read.length("kept")
     n_rows = int(read.whole("n_rows", (1,), 1, 2**53)[0])
-    basis = Basis(read("low", (v,), -LARGEST, LARGEST), read("high", (v,), -LARGEST, LARGEST), terms)
+    basis = Basis(
+        read("low", (v,), -LARGEST_SQUARABLE, LARGEST_SQUARABLE),
+        read("high", (v,), -LARGEST_SQUARABLE, LARGEST_SQUARABLE),
+        terms,
+    )
     require((basis.low <= basis.high).all(), "low", "must not exceed high")
 
     height = min(max(read.length("factor"), min(n_rows, len(terms) + 1)), len(terms) + 1)
-    factor = read("factor", (height, len(terms) + 1), -4 * LARGEST, 4 * LARGEST)
+    factor = read("factor", (height, len(terms) + 1), -4 * LARGEST_SQUARABLE, 4 * LARGEST_SQUARABLE)
     require(not np.tril(factor, -1).any(), "factor", "must be upper triangular")
     scaled = abs(abs(factor[0, 0]) - 1) < 1e-6 and np.abs(factor[:, :-1]).max() < 2
     require(scaled, "factor", "must be that of a weighted mean over the rows")
@@ -72,8 +76,8 @@ def from_arrays(spec: Spec, header: Header, arrays: Arrays) -> Regression:
     objective, highest, jacobian = read("target", (3,)).tolist() if spec.target_transform else (0.0, 0.0, 0.0)
     require(objective >= 0, "target", "must start with a variance")
     offset, weight = (
-        read.number("offset", -LARGEST, LARGEST),
-        read.number("weight", 5e-324, n_rows * LARGEST * 2),
+        read.number("offset", -LARGEST_SQUARABLE, LARGEST_SQUARABLE),
+        read.number("weight", 5e-324, n_rows * LARGEST_SQUARABLE * 2),
     )
     model = Regression(
         design,
@@ -95,7 +99,9 @@ def from_arrays(spec: Spec, header: Header, arrays: Arrays) -> Regression:
 
 
 def _spread(read: Reader) -> Spread:
-    knots, ratios = read("spread", (2, max((*read.shape("spread"), 1, 1)[1], 1)), -LARGEST, LARGEST)
+    knots, ratios = read(
+        "spread", (2, max((*read.shape("spread"), 1, 1)[1], 1)), -LARGEST_SQUARABLE, LARGEST_SQUARABLE
+    )
     require((np.diff(knots) >= 0).all() and ratios.min() > 0, "spread", "must hold knots and positive ratios")
     return Spread(knots, ratios)
 

@@ -13,7 +13,7 @@ from parafit.core.types import Floats
 from parafit.errors import InvalidInputError
 
 # Squares of numbers up to this size, and sums of them, are still doubles.
-LARGEST = 1e150
+LARGEST_SQUARABLE = 1e150
 # Residuals below this share of the target's spread are rounding.
 EXACT = 1e-12
 
@@ -127,8 +127,8 @@ def summarise(
 
 
 def _check_magnitude(what: str, largest: float) -> None:
-    if largest > LARGEST:
-        detail = f"{what} has a value of size {largest:.3g}, and the most is {LARGEST:g}. Use larger units."
+    if largest > LARGEST_SQUARABLE:
+        detail = f"{what} reaches {largest:.3g}, and the most is {LARGEST_SQUARABLE:g}. Use larger units."
         raise InvalidInputError("extreme_values", detail)
 
 

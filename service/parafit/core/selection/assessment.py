@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from parafit.core.average import ClassifierAverage
+from parafit.core.comparison import MeanLoss
 from parafit.core.metrics import ClassTally, ErrorTally
 from parafit.core.posteriors import LOSSES, Decision, posteriors
 from parafit.core.rows import Block
@@ -53,21 +54,24 @@ def assess(search: Search, chosen: Weights, averages: bool, decision: Decision) 
     choices = _choices(search, parts, shares, averages)
     errors = np.empty(len(kept))
     for part, choice in choices.items():
-        errors[parts == part] = averaging.errors_of(search, choice)[parts == part]
-    losses, own = _losses(search, errors), _losses(search, averaging.errors_of(search, chosen))
+        errors[parts == part] = averaging.held_out_errors(search, choice)[parts == part]
+    losses, own = _losses(search, errors), _losses(search, averaging.held_out_errors(search, chosen))
     unskilled = _no_skill(search, kept, shares)
     # A choice that a wild row would have ruled out says nothing of the model that was chosen.
     wild = losses > _WILD * max(own.max(), unskilled.max())
-    errors[wild], losses[wild] = averaging.errors_of(search, chosen)[wild], own[wild]
+    errors[wild], losses[wild] = averaging.held_out_errors(search, chosen)[wild], own[wild]
     if shares @ own > shares @ losses:  # as when a criterion chose, or the rule one_se
-        errors, losses, choices = averaging.errors_of(search, chosen), own, dict.fromkeys(choices, chosen)
+        errors, losses, choices = (
+            averaging.held_out_errors(search, chosen),
+            own,
+            dict.fromkeys(choices, chosen),
+        )
     # The kept rows may be a sample, which is enough for the luck. The winner's own score covers them all.
     scores = search.joined(lambda trial: trial.score)
     base = shares @ own if len(chosen) > 1 else scores[next(iter(chosen))]
-    luck = float(shares @ (losses - own))
-    if search.metric == "log_loss":
-        luck += min(luck, _UNSEEN_NATS / len(kept))
-    score = float(base + luck)
+    score, no_skill = float(base + shares @ (losses - own)), float(shares @ unskilled)
+    if search.metric == "log_loss" and len(scores) > 1:
+        score += min(_UNSEEN_NATS / validator.rows.n_rows, max(no_skill - score, 0))
 
     sampled = np.sqrt(min(validator.n_sampled / validator.rows.n_rows, 1))
     gain, noise = shares @ (unskilled - losses), _standard_error(unskilled - losses, shares, kept.groups)
@@ -88,7 +92,7 @@ def assess(search: Search, chosen: Weights, averages: bool, decision: Decision) 
         leader = next(iter(chosen))
         ranked = importance(kept, validator.outer_cells, lambda fold: model(leader, fold), search.metric)
     standard_error = _standard_error(losses, shares, kept.groups) * sampled
-    no_skill, learned = float(shares @ unskilled), bool(gain > _CONVINCING * noise)
+    learned = bool(gain > _CONVINCING * noise and score < no_skill)
     return Assessment(score, standard_error, no_skill, learned, tally, ranked)
 
 
@@ -128,11 +132,8 @@ def _no_skill(search: Search, kept: Block, shares: Floats) -> Floats:
 
 def _standard_error(losses: Floats, shares: Floats, groups: Ints | None) -> float:
     """Of the weighted mean. The rows of a group count as one."""
-    scale = np.abs(losses).max() or 1.0
-    deviations = shares * (losses - shares @ losses) / scale
-    if groups is not None:
-        deviations = np.bincount(np.unique(groups, return_inverse=True)[1], deviations)
-    return float(np.sqrt(deviations @ deviations * len(deviations) / (len(deviations) - 1)) * scale)
+    units = np.arange(len(losses)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    return MeanLoss.of(losses, shares, units).standard_error
 
 
 def _tally(

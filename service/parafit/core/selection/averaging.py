@@ -46,7 +46,7 @@ def by_probability(candidates: list[int], probabilities: Floats) -> Weights:
 
 
 @np.errstate(all="ignore")
-def errors_of(search: Search, weights: Weights) -> Floats:
+def held_out_errors(search: Search, weights: Weights) -> Floats:
     """(m,) of the weighted average on the kept rows, as a trial has them for its own candidates."""
     if len(weights) == 1:
         trial, own = search.locate(next(iter(weights)))

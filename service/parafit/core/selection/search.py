@@ -18,7 +18,7 @@ BUDGET, FINAL_BUDGET = 1e11, 1e12
 # A less readable kind of model must gain this much log likelihood, over all the held-out rows, for each step.
 STEP_NATS = 3.0
 _EXACT = 1e-12
-_SURPRISES = 2
+_MOST_SURPRISES, _NATS_PER_SURPRISE = 2, 8
 
 
 class Leader(NamedTuple):
@@ -142,11 +142,13 @@ class Search:
 
 @np.errstate(all="ignore")
 def _boldness(trial: Trial) -> Floats:
-    """(C,) the log loss that two more rows would add, were they typical but mislabelled.
+    """(C,) the log loss that up to two more rows would add, were they typical but mislabelled.
 
-    A few rows may hold no surprise, and would then reward any confidence. Compare Laplace's rule.
+    A few rows may hold no surprise, and would then reward any confidence. Compare Laplace's rule. The cleaner
+    the classes have proved, the fewer surprises are expected.
     """
-    some = trial.errors[:, :: max(trial.errors.shape[1] // 100, 1)]
-    return np.asarray(
-        np.nan_to_num(-_SURPRISES * np.log(np.maximum(-np.expm1(-some), LEAST_POSTERIOR)).mean(axis=1))
-    )
+    n_rows = trial.errors.shape[1]
+    some = trial.errors[:, :: max(n_rows // 100, 1)]
+    each = -np.log(np.maximum(-np.expm1(-some), LEAST_POSTERIOR)).mean(axis=1)
+    surprises = np.fmin(n_rows * np.fmin.reduce(trial.score) / _NATS_PER_SURPRISE, _MOST_SURPRISES)
+    return np.asarray(np.nan_to_num(surprises * each))

@@ -22,9 +22,7 @@ class Wide:
     @staticmethod
     def sum_of(a: Floats, b: Floats | float) -> "Wide":
         """Exactly a + b."""
-        total = a + b
-        b_share = total - a
-        return Wide(total, (a - (total - b_share)) + (b - b_share))
+        return Wide(*two_sum(a, b))
 
     @staticmethod
     def product_of(a: Floats, b: Floats) -> "Wide":
@@ -67,3 +65,10 @@ def _halves(values: Floats) -> tuple[Floats, Floats]:
     scaled = values * (2.0**27 + 1)
     high = scaled - (scaled - values)
     return high, values - high
+
+
+def two_sum(a: Floats, b: Floats | float) -> tuple[Floats, Floats]:
+    """The rounded sum, and exactly what the rounding lost."""
+    total = a + b
+    from_b = total - a
+    return total, (a - (total - from_b)) + (b - from_b)
