@@ -34,13 +34,22 @@ def test_a_search_outlives_a_reload_a_lost_connection_and_another_file(visit, se
     ask(page, "long.csv", clouds([*"abcdefghijkl", "species"], n_rows=4000), "species")
     page.get_by_text("Search options").click()
     page.get_by_label("Number of folds").fill("400")
+
+    # The default search keeps to a budget, so it could end before it is cancelled.
+    def prolong(route):
+        body = route.request.post_data_json
+        body["request"]["search"]["components"] = [2, 3, 4]
+        route.continue_(post_data=body)
+
+    page.route("**/jobs", prolong, times=1)
     with page.expect_response("**/jobs") as submitted:
         button(page, "Find the best model").click()
     job = f"/jobs/{submitted.value.json()['id']}"
+    page.route(f"**{job}", lambda route: route.fulfill(json=client.get(job).json() | {"progress": 0.25}))
     page.reload()
     expect(page.get_by_label("Number of folds")).to_have_value("400")
-    shown = float(page.locator("progress[value]").get_attribute("value"))
-    assert 0 < shown <= client.get(job).json()["progress"] + 1e-6
+    expect(page.locator("progress")).to_have_attribute("value", "0.25")
+    page.unroute_all(behavior="wait")
     ask(page, "short.csv", clouds(), "species")
     expect(page.get_by_text("Comparing models of species in long@1")).to_be_visible()
     page.context.set_offline(True)
