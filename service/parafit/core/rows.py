@@ -5,7 +5,7 @@ Memory, a stored file and a cluster differ only in `Rows.load` and `Rows.run`.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from math import gcd
 from typing import Any, Protocol, TypeVar
 
@@ -65,8 +65,12 @@ class Block:
 
 def runs(n_rows: int, width: int) -> Iterator[slice]:
     """Runs of rows that fit the cache at `width` numbers each, yet are enough for a matrix product."""
-    width = max(width, 1)
-    return _in_steps(n_rows, max(STEP_CELLS // width, min(256, (1 << 21) // width), 1))
+    return _in_steps(n_rows, _run_size(width or 1))
+
+
+@lru_cache
+def _run_size(width: int) -> int:
+    return max(STEP_CELLS // width, min(256, (1 << 21) // width), 1)
 
 
 def tall_runs(n_rows: int, width: int) -> Iterator[slice]:

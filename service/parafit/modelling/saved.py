@@ -75,7 +75,7 @@ class SavedModel:
     def longest_label(self) -> int:
         return max((len(str(label)) for label in self.fitted.classes), default=0)
 
-    @property
+    @cached_property
     def label_cells(self) -> int:
         """How many numbers take as much room in a reply as the longest label."""
         return self.longest_label // 20

@@ -58,11 +58,11 @@ class Density:
     degrees: Floats | None = None  # (K, 1) of Student-t densities
     independent: bool = False  # each number has a Student-t of its own
 
-    @property
+    @cached_property
     def rank(self) -> int:
         return self.covariance.rank
 
-    @property
+    @cached_property
     def linear(self) -> bool:
         return len(self.covariance) == 1 and self.degrees is None
 

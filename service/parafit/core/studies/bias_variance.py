@@ -153,8 +153,13 @@ def resample(
     jobs = while_wanted(enumerate(bootstrap(len(training), study.n_datasets, study.seed)))
     if isinstance(learner, Regressions) and learner.reweighs(len(training)) and not original.failures:
         return test.decompose(all_at_once(list(learner.models(whole).values())))
-    work = sum(cost.of_fit(len(training)) + cost.scoring * len(held) for cost in learner.costs)
-    return test.decompose((in_parallel if work > WORTH_THREADS else map)(refit, jobs))
+    return test.decompose(_mapper(learner, len(training), len(held))(refit, jobs))
+
+
+def _mapper(learner: Learner, n_rows: int, n_held: int) -> Callable[..., Iterator[_Sums]]:
+    """Threads, where a refit is worth one."""
+    work = sum(cost.of_fit(n_rows) + cost.scoring * n_held for cost in learner.costs)
+    return in_parallel if work > WORTH_THREADS else map
 
 
 def first_data_set(truth: Block, noise_sd: float, seed: int) -> Block:
@@ -188,5 +193,7 @@ def simulate(
                 errors[:, m, 0] += noise @ whitened.T @ whitened / len(truth)
             yield sums(errors)
 
-    noises = (rng.normal(0, noise_sd, len(truth)) for _ in range(study.n_datasets))
-    return test.decompose(all_at_once() if learner.linear else in_parallel(refit, enumerate(noises)))
+    if learner.linear:
+        return test.decompose(all_at_once())
+    noises = (rng.normal(0, noise_sd, len(truth)) for _ in while_wanted(range(study.n_datasets)))
+    return test.decompose(_mapper(learner, len(truth), len(truth))(refit, enumerate(noises)))

@@ -62,11 +62,11 @@ class Fitted(ABC):
     work_per_row: int  # roughly the numbers computed in scoring one row
     additive: bool
 
-    @property
+    @cached_property
     def features(self) -> tuple[str, ...]:
         return self.header.features
 
-    @property
+    @cached_property
     def classes(self) -> tuple[Label, ...]:
         """Empty for a regression."""
         return self.header.classes

@@ -20,12 +20,11 @@ def predict(context: Context, stored: StoredModel, request: PredictRequest) -> d
     predictor = Predictor(stored.saved, request)
     scores = predictor.score_data(workspace_of(context), request.data)
     reply: dict[str, Any] = {"model_id": stored.id, "predictions": None}
-    if stored.fitted.classes:
-        reply["classes"] = stored.fitted.classes
+    if classes := stored.fitted.classes:
+        reply["classes"] = classes
     for field, values in scores.outputs.items():
-        reply[field] = _with_nulls(values, scores)
-    if stored.fitted.classes:
-        reply["predictions"] = labels_of(stored.saved, scores).tolist()
+        is_label = classes and field == "predictions"
+        reply[field] = labels_of(stored.saved, scores).tolist() if is_label else _with_nulls(values, scores)
     reply["notes"] = predictor.notes
     count_rows(stored.record.name, len(reply["predictions"]), predictor.counts)
     return reply
