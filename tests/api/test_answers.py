@@ -126,6 +126,71 @@ def test_twins_stay_in_one_fold_unless_that_is_turned_off(client, kind):
 
 
 @pytest.mark.parametrize(
+    ("jitter", "more", "kind"),
+    [
+        (0.05, {}, "copies"),
+        (0, {"replicate": [1, 2, 3, 4] * 40}, "copies"),
+        (0.4, {"name": [f"case {chr(200 + i)}" for i in np.repeat(range(40), 4)]}, "identifier"),
+        (0.4, {"cage": np.repeat(range(40), 4)}, "identifier"),
+    ],
+)
+def test_twins_are_found_by_their_values_alone(client, jitter, more, kind):
+    twins = noise(0, 40, 6).loc[np.repeat(range(40), 4)].assign(**more)
+    twins.iloc[:, :6] += np.random.default_rng(1).normal(0, jitter, (160, 6))
+    report = select(client, records(twins.sample(frac=1, random_state=0), "kind"))
+    assert report["validation"]["kept_together"] == kind
+    assert report["estimate"]["score"] > 0.6
+
+
+def test_a_leak_is_named_though_it_is_rounded_finer_or_has_gaps(client):
+    frame, rng = noise(0, 90, 2).drop(columns="kind"), np.random.default_rng(1)
+    y = 50 + 7 * frame.f0 + rng.normal(0, 7, 90)
+    gaps, high = rng.random(90) < 0.1, y > 50
+    finer = np.where(high, rng.choice(["p", "q"], 90), "r")
+    for target, leaks in (
+        (y, [y.round(), np.log(y).mask(gaps)]),
+        (high, [finer, y.where(high), (1 * high).mask(gaps)]),
+    ):
+        for leak in leaks:
+            report = select(client, records(frame.assign(leak=leak, y=target), "y"), store=False)
+            (note,) = (note for note in report["notes"] if note["code"] == "target_leak")
+            assert note["message"].startswith("'leak' gives")
+
+
+def test_a_short_calibration_is_no_leak(client):
+    x = np.arange(12) * 1.5
+    frame = pd.DataFrame({"x": x, "run": ["a", "b"] * 6, "y": 20.1 * x + np.resize([3, -3, 0], 12)})
+    assert "target_leak" not in note_codes(select(client, records(frame, "y")))
+
+
+def test_a_few_rows_that_separate_are_learned_from(client):
+    iris = table("datasets", "iris")
+    report = select(client, records(iris[:100].groupby("Species").head(4), "Species"))
+    assert "nothing_learned" not in note_codes(report)
+    assert log_loss(client, report["model"], iris[:100], "Species") < 0.2
+
+
+def test_whole_numbers_that_cannot_be_classes_are_amounts(client):
+    for data in (
+        records(table("datasets", "InsectSprays"), "count"),
+        {"x": [1, 2, 3, 4], "y": [9, 21, 30, 42]},
+    ):
+        assert select(client, data)["model"]["spec"]["kind"] == "polynomial"
+
+
+def test_the_default_search_can_go_through_the_origin(client):
+    search = {"kind": "polynomial", "intercept": False}
+    model = select(client, records(table("datasets", "mtcars"), "mpg"), search=search)["model"]
+    assert predict(client, model, [[0] * 10])["predictions"] == pytest.approx([0], abs=1e-6)
+
+
+def test_evaluate_refuses_outputs_that_it_would_not_give(client):
+    data = {"x": [1, 2, 3, 4], "y": [1.1, 2, 2.9, 4.2]}
+    path = f"/models/{polynomial(client, data, 1)['id']}/evaluate"
+    assert "predict" in refused(client, path, data=data, include=["contributions"])
+
+
+@pytest.mark.parametrize(
     ("package", "name", "target"),
     [
         ("carData", "TitanicSurvival", "survived"),
@@ -165,6 +230,10 @@ def test_time_follows_the_date_column_whatever_the_order_sent(client):
         assert report["candidates"][0]["fold_scores"] == pytest.approx(
             in_order["candidates"][0]["fold_scores"]
         )
+    years = select(
+        client, records(frame.drop(columns="day").assign(year=range(1960, 2020))[::-1], "y"), **request
+    )
+    assert years["validation"]["time_column"] == "year"
     two_dates = records(frame.assign(paid=days[::-1]), "y")
     assert "time_column" in refused(client, "/model-selection", data=two_dates, **request)
 

@@ -6,7 +6,7 @@ from zlib import crc32
 import numpy as np
 
 from parafit.core.rows import Rows
-from parafit.modelling.leaks import row_keys
+from parafit.modelling.twins import row_keys
 
 # Up to so many numbers are known in any order. More are known without a pass, by their count and first rows.
 _MOST_CELLS, _FIRST_ROWS = 1 << 18, 1000

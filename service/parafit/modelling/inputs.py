@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from parafit.core.rows import Block, Rows
 from parafit.errors import InvalidInputError, quote, quote_all
-from parafit.modelling import leaks
+from parafit.modelling import leaks, twins
 from parafit.modelling.parts import Census, PartReader, code_groups
 from parafit.modelling.saved import SavedModel, header_of
 from parafit.modelling.sources import Source, source_for_fit, source_like
@@ -61,7 +61,7 @@ def training(
         if target.type == "number" and target.whole:
             source = replace(source, notes=[*source.notes, _as_amount(source, target)])
     if keeps_together and source.groups is None:
-        source = leaks.kept_together(source)
+        source = twins.kept_together(source)
     found = _training(workspace, data, source, _label_type(target) if classifies else None, keeps_gaps)
     first = found.rows.load(int(found.rows.counts.any(axis=1).argmax()))
     return replace(found, notes=[*found.notes, *leaks.target_notes(first, found.rows.header)])
@@ -114,7 +114,7 @@ def _refuse_sparse(source: Source) -> None:
 def _as_amount(source: Source, target: Column) -> Note:
     """Refuses whole numbers that are few enough, and repeated enough, to be classes."""
     counts = count_values(source.table, [target.name], _MOST_CODED_CLASSES)[target.name]
-    if counts is not None and (len(counts) < 8 or 3 * len(counts) <= counts.total()):
+    if counts is not None and _may_be_classes(list(counts.values())):
         raise InvalidInputError(
             "ambiguous_kind",
             f"{quote(target.name)} holds a few whole numbers, which may be classes or amounts. Give the "
@@ -122,6 +122,12 @@ def _as_amount(source: Source, target: Column) -> Note:
         )
     message = f"{quote(target.name)} holds many different whole numbers, so it was taken for an amount."
     return Note("target_is_amount", f'{message} To classify, send "search": {{"kind": "gaussian"}}.')
+
+
+def _may_be_classes(sizes: Sequence[int]) -> bool:
+    if len(sizes) < 8:
+        return len(sizes) < 4 or max(sizes) > 1
+    return 3 * len(sizes) <= sum(sizes) and (len(sizes) <= 12 or min(sizes) > 1)
 
 
 def _require_target(data: Data) -> None:

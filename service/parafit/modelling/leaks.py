@@ -1,113 +1,31 @@
-"""Rows and columns that would make a model look better than it is."""
+"""Features that are the target in disguise."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from parafit.core.rows import Block, Header
-from parafit.core.types import Floats, Ints
-from parafit.errors import quote, quote_all
-from parafit.modelling.sources import Source
+from parafit.core.types import Bools, Floats
+from parafit.errors import quote_all
 from parafit.notes import Note
 
-IDENTIFIER, COPIES = "identifier", "copies"
-_FEWEST_GROUPS = 5
-_MOST_CELLS_INSPECTED, _MOST_ROWS_INSPECTED = 1 << 21, 1 << 18
-# Rows are copies if this share of them have a twin, where chance would give one to at most the second share.
-_COPIED_SHARE, _CHANCE_SHARE = 0.05, 0.01
-_ROWS_FOR_TARGET, _FEWEST_ROWS_FOR_TARGET = 300, 12
-_TURN_OFF = "Set validation.keep_together to false if new rows will be of the same cases."
-
-
-def kept_together(source: Source) -> Source:
-    """With groups, where rows repeat an identifier or copy each other's measurements."""
-    if name := _repeated_identifier(source):
-        message = (
-            f"Rows with the same {quote(name)} were held out together, so that none predicts its own twin."
-        )
-        note = Note("kept_together", f"{message} {_TURN_OFF}")
-        return replace(source, groups=name, kept_together=IDENTIFIER, notes=[*source.notes, note])
-    if share := _copied_share(source):
-        message = f"{share:.0%} of the rows copy another's measurements. Copies were held out together."
-        return replace(
-            source,
-            kept_together=COPIES,
-            notes=[*source.notes, Note("kept_together", f"{message} {_TURN_OFF}")],
-        )
-    return source
-
-
-def row_keys(x: Floats) -> Ints:
-    """(n,) equal for equal rows, and otherwise all but surely different."""
-    bits = np.where(np.isnan(x), np.inf, x + 0.0).view(np.uint64)
-    multipliers = 2 * np.random.default_rng(0).integers(2**63, size=x.shape[1], dtype=np.uint64) + 1
-    mixed = (bits ^ (bits >> 32)) * multipliers
-    return np.asarray((mixed ^ (mixed >> 29)).sum(axis=1).view(np.int64))
-
-
-def _repeated_identifier(source: Source) -> str | None:
-    """The one with the fewest values, which holds any that is nested in it."""
-    used = {source.target, source.weights, *(feature.name for feature in source.features)}
-    table, found = source.table, {}
-    for column in table.columns:
-        if (
-            column.identifier
-            and not column.fault
-            and column.name not in used
-            and 5 * column.n_missing < source.n_rows
-        ):
-            parts = [table.read(part, [column.name])[0] for part in _first_parts(source, 1)]
-            distinct = pc.count_distinct(pa.chunked_array(parts)).as_py()
-            if (
-                _FEWEST_GROUPS
-                <= distinct
-                <= (1 - _COPIED_SHARE / 2) * sum(len(part) - part.null_count for part in parts)
-            ):
-                found[column.name] = distinct
-    return min(found, key=found.__getitem__, default=None)
-
-
-def _copied_share(source: Source) -> float:
-    """Zero unless twins are common, and the numbers are too many or too fine for chance to make them."""
-    numbers = [j for j, feature in enumerate(source.features) if feature.type != "category"]
-    if len(numbers) < 2:
-        return 0
-    x = np.vstack([source.read_features(part) for part in _first_parts(source, len(source.features))])
-    _, first, sizes = np.unique(row_keys(x), return_index=True, return_counts=True)
-    share = float(sizes[sizes > 1].sum() / len(x))
-    if share < _COPIED_SHARE or len(first) < _FEWEST_GROUPS:
-        return 0
-    # The chance that two different rows agree in a column, with half a pair so that it is never zero.
-    counts = (np.unique(column, return_counts=True)[1] for column in x[first].T[numbers])
-    chance = np.prod([min(float(n @ (n - 1) + 1) / (len(first) * (len(first) - 1)), 1) for n in counts])
-    return share if len(x) * chance < _CHANCE_SHARE * share else 0
-
-
-def _first_parts(source: Source, width: int) -> range:
-    most = min(_MOST_CELLS_INSPECTED // width, _MOST_ROWS_INSPECTED)
-    return range(max(int(np.searchsorted(np.cumsum(source.table.part_sizes), most, "right")), 1))
+_MOST_ROWS, _FEWEST_ROWS = 300, 12
+_MOST_CODES = 9  # of an amount; more may be replicates
+_FEWEST_STEPS = 20  # fewer keep their order in any good calibration
+_UNEXPLAINED = 1e-4  # of the target's variance, by a line
+_ROUNDING = 0.1  # of its standard deviation
 
 
 @np.errstate(all="ignore")
 def target_notes(block: Block, header: Header) -> Iterator[Note]:
     """Names any feature that is the target under another name or coding, as far as these rows show."""
-    block = block.take(slice(None, None, -(-len(block) // _ROWS_FOR_TARGET)))
-    if len(block) < _FEWEST_ROWS_FOR_TARGET or len(header.features) < 2 or not np.ptp(block.y):
+    block = block.take(slice(None, None, -(-len(block) // _MOST_ROWS)))
+    if len(block) < _FEWEST_ROWS or len(header.features) < 2 or not np.ptp(block.y):
         return
-    order = np.argsort(block.y, kind="stable")
-    steps, changes = np.diff(block.x[order], axis=0), np.diff(block.y[order]) != 0
-    # A recoding changes just where the target does. For numbers it must also keep, or reverse, their order.
-    same = ((steps != 0) == changes[:, None]).all(axis=0) & ~np.isnan(steps).any(axis=0)
+    most = 3 * len(header.classes) or _MOST_CODES
+    same = _recodes(block.x, block.y, most) | _recodes(np.isnan(block.x) * 1.0, block.y, most)
     if not header.classes:
-        monotone = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
-        same = (
-            monotone
-            & ((steps != 0).sum(axis=0) > 0.7 * changes.sum())
-            & ((steps != 0) <= changes[:, None]).all(axis=0)
-        )
+        same |= _rescales(block.x, block.y)
     if same.any():
         names = quote_all(header.features[j] for j in np.flatnonzero(same))
         message = (
@@ -115,3 +33,38 @@ def target_notes(block: Block, header: Header) -> Iterator[Note]:
             "If it will not be known for new rows, put it in data.exclude."
         )
         yield Note("target_leak", message)
+
+
+def _steps(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """From row to row in the order of each column, and of the target among its ties. NaN among the gaps."""
+    by_target = np.argsort(y, kind="stable")
+    x, y = x[by_target], y[by_target]
+    order = np.argsort(x, axis=0, kind="stable")
+    steps = np.diff(np.take_along_axis(x, order, axis=0), axis=0)
+    return steps, np.where(np.isnan(steps), np.nan, np.diff(y[order], axis=0))
+
+
+def _recodes(x: Floats, y: Floats, most_values: int) -> Bools:
+    """(d,) whether a column has a few values, each of which goes with one value of the target."""
+    steps, changes = _steps(x, y)
+    n_values, n_known = (steps > 0).sum(axis=0) + 1, (steps >= 0).sum(axis=0) + 1
+    few = (n_values <= np.minimum(most_values, n_known / 3)) & (2 * n_known >= len(y))
+    changed = np.abs(changes) > 0
+    return np.asarray(few & changed.any(axis=0) & ~(changed & (steps == 0)).any(axis=0))
+
+
+def _rescales(x: Floats, y: Floats) -> Bools:
+    """(d,) whether a column keeps or reverses the target's order, lies on a line with it, or rounds it."""
+    steps, changes = _steps(x, y)
+    rises, falls, moves = (changes > 0).sum(axis=0), (changes < 0).sum(axis=0), steps > 0
+    _, reversed_changes = _steps(-x, y)
+    ordered = (falls == 0) | ~(reversed_changes < 0).any(axis=0)
+    as_fine = (moves.sum(axis=0) > 0.7 * (rises + falls)) & ~(moves & (changes == 0)).any(axis=0)
+    known = ~np.isnan(x)
+    n, x, ys = known.sum(axis=0), np.where(known, x, 0), known * y[:, None]
+    dx, dy = (known * (each - each.sum(axis=0) / n) for each in (x, ys))
+    xx, yy = (dx * dx).sum(axis=0), (dy * dy).sum(axis=0)
+    linear = (dx * dy).sum(axis=0) ** 2 > (1 - _UNEXPLAINED) * xx * yy
+    rounded = ordered & (((x - ys) ** 2).sum(axis=0) < _ROUNDING**2 * yy)
+    recoded = ordered & as_fine & (moves.sum(axis=0) >= _FEWEST_STEPS)
+    return np.asarray((n >= _FEWEST_ROWS) & (linear | rounded | recoded))

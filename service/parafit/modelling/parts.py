@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from parafit.core.rows import Block
 from parafit.core.types import Bools, Floats, Ints, Label
 from parafit.errors import InvalidInputError, quote
-from parafit.modelling.leaks import COPIES, row_keys
 from parafit.modelling.sources import Source
 from parafit.tables.arrays import find_columns, read_column, require_type, to_numbers
 from parafit.tables.table import Table
@@ -93,14 +92,15 @@ class PartReader:
         return block if usable.all() else block.take(usable)
 
     def _columns(self, part: int) -> tuple[pa.Array, Floats | None, pa.Array | None]:
-        wanted = (self.source.target, self.source.weights, self.source.groups)
+        keys = self.source.group_keys
+        wanted = (self.source.target, self.source.weights, None if keys else self.source.groups)
         names = list(dict.fromkeys(name for name in wanted if name is not None))
         read: dict[str | None, pa.Array] = dict(zip(names, self.source.table.read(part, names), strict=True))
         y, weights, groups = map(read.get, wanted)
         if self.label_type is not None:
             y = self._as_labels(y)
-        if self.source.kept_together == COPIES:
-            groups = pa.array(row_keys(self.source.read_features(part)))
+        if keys:
+            groups = pa.array(keys(part))
         elif self.source.kept_together and groups is not None:  # rows without the identifier are one group
             groups = groups.cast(pa.string()).fill_null("")
         if self.source.kept_together and self.source.n_rows > _MOST_ROWS_GROUPED:

@@ -67,6 +67,7 @@ def plan_selection(workspace: Workspace, request: SelectionRequest) -> Callable[
     work = _check(trainers, judged.rows.n_rows, plan.n_folds, len(plan.repeats), limits)
     if request.model_priors is not None and len(request.model_priors) != n_named:
         detail = f"The search names {count(n_named, 'candidate')}. Send one of model_priors for each."
+        detail = detail if named else "model_priors needs a search that names its lists."
         raise InvalidInputError("length_mismatch", detail)
 
     def select() -> Outcome:
@@ -85,7 +86,9 @@ def plan_selection(workspace: Workspace, request: SelectionRequest) -> Callable[
         assessment = assess(search, chosen, request.rule == "average" and request.criterion == "cv", decision)
         report = _report(search, family, request, ranking, chosen, assessment)
         report.n_rows, report.validation = data.rows.n_rows, used
-        notes = [*data.notes, *plan.notes, *_notes(report, assessment, n_rows)]
+        replaced = "kept_together" if used.kept_together == "values" else None
+        notes = [note for note in data.notes if note.code != replaced]
+        notes += [*plan.notes, *_notes(report, assessment, n_rows)]
         report.notes = Selection.model_validate({**dict(report), "notes": notes}).notes
 
         def winner() -> SavedModel:

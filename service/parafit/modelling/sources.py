@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from parafit.core.types import Floats
+from parafit.core.types import Floats, Ints
 from parafit.errors import InvalidInputError, quote, quote_all
 from parafit.limits import Limits
 from parafit.modelling import columns
@@ -38,6 +38,7 @@ class Source:
     conventions: Conventions | None = None
     notes: Sequence[Note] = ()
     kept_together: str | None = None  # why rows are grouped though the request has no groups
+    group_keys: Callable[[int], Ints] | None = None  # a part's groups, where its features give them
 
     @property
     def n_rows(self) -> int:

@@ -1,5 +1,6 @@
 """From a request's `validation` to folds."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from parafit.tables.arrays import find_columns, read_column, require_type
 _HELD_OUT_FRACTION = 0.25
 # A curve's x takes a few repeated values if they are this many, with this many rows each on average.
 _FEW_VALUES, _REPLICATES = range(4, 31), 1.5
+_CLOCK_NAME = re.compile(r"(?i)(.*[ _.])?(year|date|timestamp|epoch)")
 
 
 def groups_by_itself(validation: Validation) -> bool:
@@ -98,7 +100,15 @@ def _time_column(validation: Validation, data: Training) -> str | None:
     if len(dates) > 1:
         detail = f"There are several date columns: {quote_all(dates)}. Name one in validation.time_column."
         raise InvalidInputError("ambiguous_time", detail)
+    # Years and Unix times are read as numbers.
+    numbers = [c.name for c in table.columns if c.type == "number" and not c.fault]
+    clocks = [name for name in numbers if _CLOCK_NAME.fullmatch(name[-100:])]
+    dates = dates or [name for name in clocks if _newest_first(read_column(table, name))]
     return find_columns(table, dates)[0].name if dates else None
+
+
+def _newest_first(times: Floats) -> bool:
+    return bool(times[0] > times[-1] and (np.diff(times) <= 0).all())
 
 
 def _replicated_values(validation: Validation, data: Training) -> Floats | None:

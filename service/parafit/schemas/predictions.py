@@ -1,8 +1,8 @@
 """Using a model on new rows."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 from parafit.schemas.base import Count, Label, Note, Number, Reply, Request
 from parafit.schemas.data import Data
@@ -32,6 +32,12 @@ class EvaluateRequest(PredictRequest):
     """Rows whose target is known, and how to predict them."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"data": EXAMPLE_DATA}]})
+
+    @model_validator(mode="after")
+    def _no_outputs_by_row(self) -> Self:
+        if self.include or self.mean_interval:
+            raise ValueError("include and mean_interval give an answer for each row; send them to predict")
+        return self
 
 
 class _Predictions(Reply):

@@ -10,7 +10,10 @@ from numpy.typing import NDArray
 
 # What pandas, R and spreadsheets call the column of row names. It may hold anything.
 _ROW_NAMES = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1|(?i:row[ _.]?names?)")
-_SUBJECT = "subj|subject|patient|participant|person|respondent|specimen|sample|animal|customer"
+_SUBJECT = (
+    "subj|subject|patient|participant|person|respondent|specimen|sample|animal|customer"
+    "|donor|volunteer|individual|mouse|rat"
+)
 _ROW = "row|record|case|serial|obs|observation|entry|seq"
 _ID_NAME = re.compile(
     rf"(?i:(.*[ _.-])?(id|uuid|guid)|id[ _.-].*|({_SUBJECT}|{_ROW})[ _.-]?(id|number|num|no|nr|#)\.?)"

@@ -124,7 +124,8 @@ class _Stages:
         smooth = self._smooth
         for shape in [
             smooth,
-            *[replace(smooth, transform=True), replace(smooth, ranks=True)] * bool(self._d),
+            *[replace(smooth, transform=True), replace(smooth, ranks=True)]
+            * bool(self._d and smooth.intercept),
         ]:
             self._additive += self._attempt(self._by_order(shape))
         for shape, name in product(self._best_additive()[:1], self._targets):
@@ -135,6 +136,8 @@ class _Stages:
         width, smooth = len(self._header.features), self._smooth
         for most in (m for m in (3, 10, 30) if 2 * m <= width and self._n_rows < 10 * width):
             self._attempt(self._by_order(replace(smooth, order=min(smooth.order, 2), max_features=most)))
+        if not smooth.intercept:  # a projection moves the origin
+            return
         for most in (
             m for m in (5, 12, 25) if 2 * m <= min(self._d, self._n_rows) and self._n_rows < 30 * width
         ):

@@ -65,6 +65,8 @@ def rank(
         values = np.where(np.isfinite(values) & ~np.isnan(score), values, np.nan)
         if np.isnan(values).all():
             detail = f"{criterion} is undefined or vacuous for every candidate here. Use the criterion cv."
+            if criterion == "evidence" and not search.validator.rows.header.complete_numbers:
+                detail += " A classifier has evidence only for numbers without gaps: name such data.features."
             raise InvalidInputError("criterion_undefined", detail)
         best = simplest(values, 0)
 

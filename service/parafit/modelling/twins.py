@@ -1,0 +1,159 @@
+"""Rows that are of the same case, which must be held out together."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from parafit.core.types import Floats, Ints
+from parafit.errors import quote
+from parafit.modelling.sources import Source
+from parafit.notes import Note
+
+IDENTIFIER, COPIES = "identifier", "copies"
+_FEWEST_GROUPS = 5
+_MOST_CELLS_INSPECTED, _MOST_ROWS_INSPECTED = 1 << 21, 1 << 18
+# Rows are copies if this share of them have a twin, where chance would give one to at most the second share.
+_COPIED_SHARE, _CHANCE_SHARE = 0.05, 0.01
+# Cases that only the values reveal: at least so many, with at most so many rows each.
+_FEWEST_CASES, _MOST_REPLICATES = 10, 12
+# Near copies: this share of the rows have a few neighbours that are so many times nearer than all others.
+_NEAR_SHARE, _NEARER = 2 / 3, 3
+_FEWEST_MEASUREMENTS, _MOST_ROWS_COMPARED, _ROWS_AT_ONCE = 3, 10_000, 64
+
+
+def kept_together(source: Source) -> Source:
+    """With groups, where rows repeat an identifier or copy each other's measurements."""
+    if name := _repeated_identifier(source):
+        return _noted(replace(source, groups=name), IDENTIFIER, f"Rows with the same {quote(name)}")
+    parts = _first_parts(source, len(source.features))
+    x = np.vstack([source.read_features(part) for part in parts])
+    keys: Callable[[int], Ints]
+    if (j := _case_feature(source, x, parts)) is not None:
+        name, keys = source.features[j].name, partial(_keys, source.read_features, slice(j, j + 1))
+        source = replace(source, groups=name, group_keys=keys)
+        return _noted(source, IDENTIFIER, f"Rows with the same {quote(name)}, which also share their target,")
+    numbers = [j for j, feature in enumerate(source.features) if feature.type != "category"]
+    if len(x) == source.n_rows and (cases := _near_copies(x[:, numbers])) is not None:
+        keys = np.split(cases, np.cumsum(source.table.part_sizes)).__getitem__
+    elif _has_copies(x, numbers):
+        keys = partial(_keys, source.read_features, slice(None))
+    else:
+        return source
+    return _noted(replace(source, group_keys=keys), COPIES, "Rows that copy each other's measurements")
+
+
+def _noted(source: Source, reason: str, rows: str) -> Source:
+    message = (
+        f"{rows} were held out together, so that none predicts its own twin. "
+        "Set validation.keep_together to false if new rows will be of the same cases."
+    )
+    return replace(source, kept_together=reason, notes=[*source.notes, Note("kept_together", message)])
+
+
+def _keys(read: Callable[[int], Floats], columns: slice, part: int) -> Ints:
+    return row_keys(read(part)[:, columns])
+
+
+def row_keys(x: Floats) -> Ints:
+    """(n,) equal for equal rows, and otherwise all but surely different."""
+    bits = np.where(np.isnan(x), np.inf, x + 0.0).view(np.uint64)
+    multipliers = 2 * np.random.default_rng(0).integers(2**63, size=x.shape[1], dtype=np.uint64) + 1
+    mixed = (bits ^ (bits >> 32)) * multipliers
+    return np.asarray((mixed ^ (mixed >> 29)).sum(axis=1).view(np.int64))
+
+
+def _repeated_identifier(source: Source) -> str | None:
+    """The one with the fewest values, which holds any that is nested in it."""
+    used = {source.target, source.weights, *(feature.name for feature in source.features)}
+    table, found = source.table, {}
+    for column in table.columns:
+        if (
+            column.identifier
+            and not column.fault
+            and column.name not in used
+            and 5 * column.n_missing < source.n_rows
+        ):
+            parts = [table.read(part, [column.name])[0] for part in _first_parts(source, 1)]
+            distinct = pc.count_distinct(pa.chunked_array(parts)).as_py()
+            if (
+                _FEWEST_GROUPS
+                <= distinct
+                <= (1 - _COPIED_SHARE / 2) * sum(len(part) - part.null_count for part in parts)
+            ):
+                found[column.name] = distinct
+    return min(found, key=found.__getitem__, default=None)
+
+
+def _case_feature(source: Source, x: Floats, parts: range) -> int | None:
+    """A feature whose many values are names: each has a few rows and one target, in no smooth order."""
+    if source.target is None or len(x) < 2 * _FEWEST_CASES:
+        return None
+    target = pa.chunked_array([source.table.read(part, [source.target])[0] for part in parts])
+    ranks = pc.rank(target, tiebreaker="dense").to_numpy().astype(float)
+    if np.bincount(ranks.astype(int)).max() > 0.9 * len(x):  # it would agree by chance
+        return None
+    for j in np.flatnonzero((x == np.round(x)).all(axis=0)).tolist():
+        values, first, which = np.unique(x[:, j], return_index=True, return_inverse=True)
+        if (
+            max(_FEWEST_CASES, len(x) / _MOST_REPLICATES) <= len(values) <= len(x) / 2
+            and (ranks[first][which] == ranks).all()
+            and (source.features[j].type == "category" or np.mean(np.diff(ranks[first]) ** 2) > ranks.var())
+        ):
+            return int(j)
+    return None
+
+
+@np.errstate(all="ignore")
+def _near_copies(x: Floats) -> Ints | None:
+    """(n,) each row's case, if the rows lie in tight little clusters. Coarse columns, such as the number of
+    the replicate, have no say."""
+    n = len(x)
+    if not 2 * _FEWEST_CASES <= n <= _MOST_ROWS_COMPARED:
+        return None
+    ordered = np.sort(x, axis=0)
+    fine = (np.diff(ordered, axis=0) > 0).sum(axis=0) >= max(_FEWEST_CASES - 1, n / _MOST_REPLICATES / 2)
+    if fine.sum() < _FEWEST_MEASUREMENTS:
+        return None
+    z = np.nan_to_num((x[:, fine] - np.nanmean(x[:, fine], axis=0)) / np.nanstd(x[:, fine], axis=0))
+    squares = (z * z).sum(axis=1)
+
+    def twins(rows: Ints) -> Ints:
+        """(rows, places) each row's neighbours before the last leap in distance, and itself in the rest."""
+        distances = np.maximum(squares[rows, None] + squares - 2 * z[rows] @ z.T, 1e-9)
+        nearest = np.argpartition(distances, range(_MOST_REPLICATES + 1), axis=1)[:, : _MOST_REPLICATES + 1]
+        near = np.take_along_axis(distances, nearest, axis=1)
+        leaps = near[:, 1:] > _NEARER**2 * near[:, :-1]
+        return np.where(np.cumsum(leaps[:, ::-1], axis=1)[:, ::-1] > 0, nearest[:, :-1], rows[:, None])
+
+    some = np.arange(0, n, -(-n // _ROWS_AT_ONCE))
+    if (twins(some) != some[:, None]).any(axis=1).mean() < _NEAR_SHARE:
+        return None
+    found = np.vstack([twins(rows) for rows in np.array_split(np.arange(n), -(-n // _ROWS_AT_ONCE))]).ravel()
+    links = coo_array((np.ones(len(found)), (np.repeat(np.arange(n), _MOST_REPLICATES), found)), (n, n))
+    n_cases, cases = connected_components(links, directed=False)
+    return cases.astype(np.int64) if n_cases >= _FEWEST_CASES else None
+
+
+def _has_copies(x: Floats, numbers: list[int]) -> bool:
+    """Whether twins are common, and the numbers are too many or too fine for chance to make them."""
+    if len(numbers) < 2:
+        return False
+    _, first, sizes = np.unique(row_keys(x), return_index=True, return_counts=True)
+    share = float(sizes[sizes > 1].sum() / len(x))
+    if share < _COPIED_SHARE or len(first) < _FEWEST_GROUPS:
+        return False
+    # The chance that two different rows agree in a column, with half a pair so that it is never zero.
+    counts = (np.unique(column, return_counts=True)[1] for column in x[first].T[numbers])
+    chance = np.prod([min(float(n @ (n - 1) + 1) / (len(first) * (len(first) - 1)), 1) for n in counts])
+    return bool(len(x) * chance < _CHANCE_SHARE * share)
+
+
+def _first_parts(source: Source, width: int) -> range:
+    most = min(_MOST_CELLS_INSPECTED // width, _MOST_ROWS_INSPECTED)
+    return range(max(int(np.searchsorted(np.cumsum(source.table.part_sizes), most, "right")), 1))
