@@ -31,6 +31,7 @@ _WILD = 10.0
 # The other parts' models were trained on the part that is left out, so some luck goes unseen. In simulations
 # and on samples of real tables it is about this much log likelihood in all.
 _UNSEEN_NATS = 1.5
+_WORST_EXCESS = 0.02  # over no skill, which is about what a search costs where there is nothing to learn
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def assess(search: Search, chosen: Weights, averages: bool, decision: Decision) 
     base = shares @ own if len(chosen) > 1 else scores[next(iter(chosen))]
     score, no_skill = float(base + shares @ (losses - own)), float(shares @ unskilled)
     if search.metric == "log_loss" and len(scores) > 1:
-        score += min(_UNSEEN_NATS / validator.rows.n_rows, max(no_skill - score, 0))
+        score += min(_UNSEEN_NATS / validator.rows.n_rows, max(no_skill + _WORST_EXCESS - score, 0))
 
     sampled = np.sqrt(min(validator.n_sampled / validator.rows.n_rows, 1))
     gain, noise = shares @ (unskilled - losses), _standard_error(unskilled - losses, shares, kept.groups)
