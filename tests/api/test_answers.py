@@ -483,3 +483,20 @@ def test_the_average_keeps_up_with_the_best_peer(client, package, name, target, 
     frame = table(package, name).drop(columns=["name", "water", "protein"], errors="ignore")
     report = select(client, records(frame, target), rule="average", store=False)
     assert report["estimate"]["metrics"][metric] < to_beat
+
+
+def test_an_interval_allows_for_a_gap_or_a_level_that_training_never_had(client):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"a": rng.normal(size=3000), "b": rng.normal(size=3000), "g": rng.choice(list("pqrstu"), 3000)}
+    )
+    frame["y"] = 3 * frame.a + frame.b + 2 * frame.g.map("pqrstu".index) + rng.normal(0, 0.3, 3000)
+    model = polynomial(client, records(frame[:1000], "y"), 1, missing="fill")
+    for changed in ({}, {"a": None}, {"g": "new"}, {"a": None, "g": None}):
+        reply = predict(client, model, records(frame[1000:].assign(**changed)))
+        assert 0.93 < coverage_by_fifth(reply, frame.y[1000:].to_numpy()).mean() <= 1 - 0.03 * (not changed)
+
+
+def test_one_standard_error_prefers_the_plainest_kind_of_model(client):
+    report = select(client, records(table("palmerpenguins", "penguins"), "species"), rule="one_se")
+    assert (report["model"]["spec"]["order"], report["model"]["spec"]["components"]) == (1, 1)

@@ -86,9 +86,9 @@ class _Stages:
         """A model so tempered that it all but predicts the priors, which others must beat beyond chance."""
         trainer = self._search.trials[0].trainer
         assert isinstance(trainer, GaussianTrainer)
-        self._search.attempt(
-            [trainer.with_candidates(trainer.specs.specs[:1], Variants([4.0], [_TEMPERATURE_RANGE[1]]))], -1.5
-        )
+        tempered = trainer.with_candidates(trainer.specs.specs[:1], Variants([4.0], [_TEMPERATURE_RANGE[1]]))
+        # A handful of rows could never gain the full head start, however well they separate.
+        self._search.attempt([tempered], -min(self._n_rows / 40, 1.5))
 
     def fewer_variables(self) -> None:
         """Where features are many for the rows: the most relevant few, and the principal components."""

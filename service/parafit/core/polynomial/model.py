@@ -19,7 +19,7 @@ from parafit.core.polynomial.solve import check_target, solve
 from parafit.core.polynomial.spec import Spec
 from parafit.core.polynomial.summary import Summary
 from parafit.core.rows import Header, runs
-from parafit.core.types import Floats, Ints
+from parafit.core.types import UNSEEN, Bools, Floats, Ints
 from parafit.errors import InvalidInputError
 from parafit.notes import Note
 
@@ -136,6 +136,8 @@ class Regression:
             np.matmul(self.coefficients, terms, out=curve[rows])
             np.einsum("kn,kn->n", whitened, whitened, out=variance[rows])
         curve, variance = self.design.curbed(curve + self.offset, summary.highest), variance / summary.n_rows
+        if self.noise_sd and (self.spec.missing == "fill" or self.header.levels):
+            variance += self._unknown_variance(x) / self.noise_sd**2
         noise = (1.0 if self.spread is None else self.spread(curve) ** 2) / replicates
         if weights is not None:
             noise = noise * (summary.weight / summary.n_rows / weights)
@@ -149,6 +151,31 @@ class Regression:
             units(y, self.objective) for y in (curve, curve - of_mean, curve + of_mean)
         )
         return Bands(mean, units(curve - of_row), units(curve + of_row), mean_lower, mean_upper)
+
+    def _unknown_variance(self, x: Floats) -> Floats | float:
+        """(n,) how much, over the training rows, the terms vary that a row leaves to guesswork.
+
+        Those are the terms of an unseen level, or of a gap in a feature that no training row lacked.
+        """
+        unknown = np.isnan(x) & (self.profile.counts == self.profile.n_rows)
+        categories = list(self.header.levels)
+        unknown[:, categories] |= x[:, categories] == UNSEEN
+        if not unknown.any():
+            return 0.0
+        patterns, which = np.unique(unknown, axis=0, return_inverse=True)
+        held, centred = self._features_of_terms, self.design.problem(self.summary).factor[:, self.kept]
+        constant = self.summary.factor[:, 0]
+        centred = centred - np.outer(constant, constant @ centred)
+        effects = ((patterns @ held) * self.coefficients) @ centred.T
+        return np.asarray(np.vecdot(effects, effects)[which])
+
+    @cached_property
+    def _features_of_terms(self) -> Bools:
+        """(F, K) whether each kept term holds each feature. A principal component holds none by itself."""
+        terms, encoder, width = self.basis.terms, self.design.encoder, len(self.header.features)
+        origins = np.append(np.arange(width) if encoder is None else encoder.origins, width)
+        holders = np.where(terms.powers > 0, origins[terms.variables], width)[self.kept]
+        return np.asarray((holders == np.arange(width)[:, None, None]).any(axis=2))
 
 
 @lru_cache(256)

@@ -50,10 +50,11 @@ def rank(
         score[list(aside)] = np.nan
 
     def simplest(values: Floats, margin: float) -> int:
-        close, effective = within(values, margin), np.zeros(len(values))
-        if len(close) > 1:
-            effective[close] = _sizes(search, close)[1]
-        return simplest_within(values, margin, effective)
+        close, steps = within(values, margin), np.concatenate(search.steps)
+        close = close[steps[close] == steps[close].min()]
+        if len(close) == 1:
+            return int(close[0])
+        return int(close[simplest_within(values[close], np.inf, _sizes(search, close)[1])])
 
     best, values = simplest(score, search.resolution), score
     one_se = simplest(score, max(float(np.nan_to_num(standard_error[best], posinf=0)), search.resolution))

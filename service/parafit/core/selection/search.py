@@ -114,9 +114,13 @@ class Search:
 
     def handicapped(self, scores: Floats, share: float = 1.0) -> Floats:
         """(C,) scores over this share of the held-out rows, made worse for each step from the plainest."""
-        nats = (np.concatenate(self.steps) * STEP_NATS + np.concatenate(self._boldness)) / max(
-            len(self.validator.kept) * share, 1
-        )
+        n_rows, nats = len(self.validator.kept), np.concatenate(self.steps) * STEP_NATS
+        if self.cautious:
+            # A few rows may hold no surprise, and would then reward any confidence: compare Laplace's rule.
+            # The cleaner the classes have proved to the plainest models, the fewer surprises are expected.
+            lost = n_rows * np.fmin.reduce(self.trials[0].score)
+            nats += np.fmin(lost / _NATS_PER_SURPRISE, _MOST_SURPRISES) * np.concatenate(self._boldness)
+        nats /= max(n_rows * share, 1)
         if self.metric == "mse":
             return np.asarray((scores + self.resolution) * np.exp(np.minimum(2 * nats, 100)))
         return np.asarray(scores + nats * (1 if self.metric == "log_loss" else 0.5))
@@ -142,13 +146,6 @@ class Search:
 
 @np.errstate(all="ignore")
 def _boldness(trial: Trial) -> Floats:
-    """(C,) the log loss that up to two more rows would add, were they typical but mislabelled.
-
-    A few rows may hold no surprise, and would then reward any confidence. Compare Laplace's rule. The cleaner
-    the classes have proved, the fewer surprises are expected.
-    """
-    n_rows = trial.errors.shape[1]
-    some = trial.errors[:, :: max(n_rows // 100, 1)]
-    each = -np.log(np.maximum(-np.expm1(-some), LEAST_POSTERIOR)).mean(axis=1)
-    surprises = np.fmin(n_rows * np.fmin.reduce(trial.score) / _NATS_PER_SURPRISE, _MOST_SURPRISES)
-    return np.asarray(np.nan_to_num(surprises * each))
+    """(C,) the log loss that one more row would add, were it typical but mislabelled."""
+    some = trial.errors[:, :: max(trial.errors.shape[1] // 100, 1)]
+    return np.asarray(np.nan_to_num(-np.log(np.maximum(-np.expm1(-some), LEAST_POSTERIOR)).mean(axis=1)))

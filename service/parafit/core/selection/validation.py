@@ -23,7 +23,7 @@ from parafit.parallel import checkpoint, in_parallel
 AnyTrainer = Trainer[Any, Any, Any]
 
 OVERFLOW = "Its held-out loss is too large for a number. Rescale the target or remove extreme rows."
-_MOST_OUTER_FOLDS = 10
+_MOST_OUTER_FOLDS = _FEW_FOLDS = 10
 _PANEL_CELLS = 1 << 23  # in the trained folds held at once
 _CACHED_CELLS = 1 << 21  # of rows whose folds are held in memory
 
@@ -126,7 +126,10 @@ class Validator:
         threaded = self.cost(trainer) / folds.n_folds / len(self.plan.repeats) > WORTH_THREADS
         jobs = enumerate(makers or (partial(_itself, summary) for summary in known or ()))
         summaries, losses = [], list[Losses]()
-        while batch := list(islice(jobs, max(_PANEL_CELLS // (4 * trainer.cost.summary_cells + 1), 2))):
+        # Where scoring takes no pass over the rows, small batches cost nothing and show the progress.
+        at_once = _FEW_FOLDS if from_kept else folds.n_folds
+        at_once = min(at_once, max(_PANEL_CELLS // (4 * trainer.cost.summary_cells + 1), 2))
+        while batch := list(islice(jobs, at_once)):
             trained = list((in_parallel if threaded else map)(lambda job: train(*job), batch))
             panels = {fold: panel for fold, _, panel in trained}
             summaries += [summary for _, summary, _ in trained if folds is self.outer]
