@@ -142,6 +142,12 @@ def test_twins_are_found_by_their_values_alone(client, jitter, more, kind):
     assert report["estimate"]["score"] > 0.6
 
 
+def test_one_recipe_at_several_ages_is_not_a_near_copy(client):
+    rows = noise(0, 40, 6).drop(columns="kind").loc[np.repeat(range(40), 4)].assign(age=[1, 2, 3, 4] * 40)
+    report = select(client, records(rows.assign(strength=rows.f0 + rows.age), "strength"), store=False)
+    assert report["validation"]["kept_together"] is None
+
+
 def test_a_leak_is_named_though_it_is_rounded_finer_or_has_gaps(client):
     frame, rng = noise(0, 90, 2).drop(columns="kind"), np.random.default_rng(1)
     y = 50 + 7 * frame.f0 + rng.normal(0, 7, 90)

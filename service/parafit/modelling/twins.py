@@ -24,6 +24,8 @@ _COPIED_SHARE, _CHANCE_SHARE = 0.05, 0.01
 _FEWEST_CASES, _MOST_REPLICATES = 10, 12
 # Near copies: this share of the rows have a few neighbours that are so many times nearer than all others.
 _NEAR_SHARE, _NEARER = 2 / 3, 3
+# Of the variance of the target's ranks. With more, the rows are one recipe under several treatments.
+_SHARE_WITHIN = 0.2
 _FEWEST_MEASUREMENTS, _MOST_ROWS_COMPARED, _ROWS_AT_ONCE = 3, 10_000, 64
 
 
@@ -33,13 +35,16 @@ def kept_together(source: Source) -> Source:
         return _noted(replace(source, groups=name), IDENTIFIER, f"Rows with the same {quote(name)}")
     parts = _first_parts(source, len(source.features))
     x = np.vstack([source.read_features(part) for part in parts])
+    assert source.target is not None
+    target = pa.chunked_array([source.table.read(part, [source.target])[0] for part in parts])
+    ranks = pc.rank(target, tiebreaker="dense").to_numpy().astype(np.int64)
     keys: Callable[[int], Ints]
-    if (j := _case_feature(source, x, parts)) is not None:
+    if (j := _case_feature(source, x, ranks)) is not None:
         name, keys = source.features[j].name, partial(_keys, source.read_features, slice(j, j + 1))
         source = replace(source, groups=name, group_keys=keys)
         return _noted(source, IDENTIFIER, f"Rows with the same {quote(name)}, which also share their target,")
     numbers = [j for j, feature in enumerate(source.features) if feature.type != "category"]
-    if len(x) == source.n_rows and (cases := _near_copies(x[:, numbers])) is not None:
+    if len(x) == source.n_rows and (cases := _near_copies(x[:, numbers], ranks)) is not None:
         keys = np.split(cases, np.cumsum(source.table.part_sizes)).__getitem__
     elif _has_copies(x, numbers):
         keys = partial(_keys, source.read_features, slice(None))
@@ -90,13 +95,9 @@ def _repeated_identifier(source: Source) -> str | None:
     return min(found, key=found.__getitem__, default=None)
 
 
-def _case_feature(source: Source, x: Floats, parts: range) -> int | None:
+def _case_feature(source: Source, x: Floats, ranks: Ints) -> int | None:
     """A feature whose many values are names: each has a few rows and one target, in no smooth order."""
-    if source.target is None or len(x) < 2 * _FEWEST_CASES:
-        return None
-    target = pa.chunked_array([source.table.read(part, [source.target])[0] for part in parts])
-    ranks = pc.rank(target, tiebreaker="dense").to_numpy().astype(float)
-    if np.bincount(ranks.astype(int)).max() > 0.9 * len(x):  # it would agree by chance
+    if len(x) < 2 * _FEWEST_CASES or np.bincount(ranks).max() > 0.9 * len(x):  # it would agree by chance
         return None
     for j in np.flatnonzero((x == np.round(x)).all(axis=0)).tolist():
         values, first, which = np.unique(x[:, j], return_index=True, return_inverse=True)
@@ -110,9 +111,9 @@ def _case_feature(source: Source, x: Floats, parts: range) -> int | None:
 
 
 @np.errstate(all="ignore")
-def _near_copies(x: Floats) -> Ints | None:
-    """(n,) each row's case, if the rows lie in tight little clusters. Coarse columns, such as the number of
-    the replicate, have no say."""
+def _near_copies(x: Floats, ranks: Ints) -> Ints | None:
+    """(n,) each row's case, if the rows lie in tight little clusters that all but share their target. Coarse
+    columns, such as the number of the replicate, have no say."""
     n = len(x)
     if not 2 * _FEWEST_CASES <= n <= _MOST_ROWS_COMPARED:
         return None
@@ -137,7 +138,9 @@ def _near_copies(x: Floats) -> Ints | None:
     found = np.vstack([twins(rows) for rows in np.array_split(np.arange(n), -(-n // _ROWS_AT_ONCE))]).ravel()
     links = coo_array((np.ones(len(found)), (np.repeat(np.arange(n), _MOST_REPLICATES), found)), (n, n))
     n_cases, cases = connected_components(links, directed=False)
-    return cases.astype(np.int64) if n_cases >= _FEWEST_CASES else None
+    within = ranks - (np.bincount(cases, ranks) / np.bincount(cases))[cases]
+    alike = within @ within / (n - n_cases) < _SHARE_WITHIN * ranks.var()
+    return cases.astype(np.int64) if alike and n_cases >= _FEWEST_CASES else None
 
 
 def _has_copies(x: Floats, numbers: list[int]) -> bool:
