@@ -34,7 +34,7 @@ def odds(scores: Floats, priors: Floats, temperatures: Sequence[float] = (1.0,))
     """
     if np.count_nonzero(priors) < priors.size:
         np.copyto(scores, -np.inf, where=priors == 0)
-    scores -= scores.max(axis=-2, keepdims=True)
+    scores -= _over_classes(np.maximum, scores)
     out = np.empty_like(scores) if len(temperatures) > 1 else scores
     for temperature in temperatures:
         np.exp(scores if temperature == 1 else np.multiply(scores, 1 / temperature, out=out), out=out)
@@ -45,12 +45,18 @@ def odds(scores: Floats, priors: Floats, temperatures: Sequence[float] = (1.0,))
 def posteriors(scores: Floats, priors: Floats) -> Floats:
     """Classes that tie for the lead get the very same posterior, so that rounding decides nothing later."""
     (found,) = odds(scores, priors[:, None])
-    top = found.max(axis=-2, keepdims=True)
+    top = _over_classes(np.maximum, found)
     leading = found >= top * (1 - TIE)
     if np.count_nonzero(leading) > top.size:
         np.copyto(found, top, where=leading)
-    found /= found.sum(axis=-2, keepdims=True)
+    found /= _over_classes(np.add, found)
     return found
+
+
+def _over_classes(operation: np.ufunc, values: Floats) -> Any:
+    """(..., 1, n), or for a lone row a scalar, which NumPy applies in half the time."""
+    lone = values.size == values.shape[-2]
+    return operation.reduce(values, None) if lone else operation.reduce(values, -2, keepdims=True)
 
 
 def log_sum_exp(logs: Floats) -> Floats:

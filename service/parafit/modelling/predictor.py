@@ -61,10 +61,9 @@ class Predictor:
             and not data.categorical
             and not model.fitted.header.levels
         ):
-            parts = split(
-                model.conventions.mask_matrix(matrix_of(data, model.features), model.fitted.features)
-            )
-            return self.score_whole(parts.__getitem__, [len(part) for part in parts], limits)
+            x = model.conventions.mask_matrix(matrix_of(data, model.features), model.fitted.features)
+            parts = split(x)
+            return self.score_whole(parts.__getitem__, list(map(len, parts)), limits)
         source = source_like(workspace, data, model.features, model.conventions, reads_target=False)
         weights = self._weights(source.table, source.weights)
         return self.score_whole(source.read_features, source.table.part_sizes, limits, weights)

@@ -153,11 +153,10 @@ class Fitted(ABC):
 
     @cached_property
     def _usual(self) -> tuple[Floats, Floats]:
-        if self.profile is None:
-            return np.full(len(self.features), -np.inf), np.full(len(self.features), np.inf)
-        return np.where(self._is_category, 0, self.profile.low), np.where(
-            self._is_category, np.inf, self.profile.high
-        )
+        """Each (1, F), since NumPy compares a lone row sooner with its own shape."""
+        low, high = (-np.inf, np.inf) if self.profile is None else (self.profile.low, self.profile.high)
+        is_category = self._is_category[None] & (self.profile is not None)
+        return np.where(is_category, 0, low), np.where(is_category, np.inf, high)
 
 
 class Family(Fitted):
