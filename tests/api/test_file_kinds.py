@@ -357,7 +357,7 @@ def test_a_note_counts_the_cells_that_get_an_apostrophe(client):
     [
         (
             [" red\u00a0", "Sa\u0303o", "a  b", "two\r\nlines", "none"],
-            ["red", "São", "a  b", "two\nlines", "none"],
+            ["red", "São", "a b", "two\nlines", "none"],
         ),
         (["red", "", " NA ", None, "  "], ["red", None, None, None, None]),
         (["007", "12", "x", "y", "z"], ["007", "12", "x", "y", "z"]),

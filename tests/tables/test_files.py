@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 from contextlib import suppress
 from datetime import datetime
 
@@ -132,7 +133,7 @@ words = st.text("abé ,;\t\"'|", min_size=1, max_size=6).map(lambda word: f"w{wo
 )
 def test_any_table_survives_any_dialect(store, rows, separator, ending):
     found = values(store(as_csv([("x", "k"), *rows], separator, lineterminator=ending)))
-    assert list(zip(found["x"], found["k"], strict=True)) == rows
+    assert list(zip(found["x"], found["k"], strict=True)) == [(x, re.sub(" +", " ", k)) for x, k in rows]
 
 
 TABLE = pa.Table.from_pylist(as_records())

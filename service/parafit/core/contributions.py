@@ -7,7 +7,7 @@ import numpy as np
 from parafit.core.features.profile import Profile
 from parafit.core.posteriors import Classifier, log_posteriors, log_sum_exp, of_truth
 from parafit.core.rows import runs
-from parafit.core.types import UNSEEN, Floats, Ints
+from parafit.core.types import ANY_LEVEL, Floats, Ints
 
 _MOST_ORDERS, _MOST_STEPS = 16, 1000
 _LARGEST_LOG_ODDS = 1e300
@@ -16,7 +16,7 @@ _LARGEST_LOG_ODDS = 1e300
 def typical_row(profile: Profile) -> Floats:
     """(F,) each number's mean, and for each category no level in particular."""
     row = profile.means.copy()
-    row[list(profile.levels)] = UNSEEN
+    row[list(profile.levels)] = ANY_LEVEL
     return row
 
 

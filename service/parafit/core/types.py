@@ -14,4 +14,5 @@ Label: TypeAlias = str | int | bool
 Levels: TypeAlias = Mapping[int, tuple[str, ...]]
 
 UNSEEN = -1  # in a category's column, a value that is not among its levels
+ANY_LEVEL = -1.5  # encoded as UNSEEN is, but it asks for the average level, so it adds no doubt
 LARGEST_DOUBLE = float(np.finfo(np.float64).max)

@@ -137,7 +137,7 @@ class Regression:
             np.einsum("kn,kn->n", whitened, whitened, out=variance[rows])
         curve, variance = self.design.curbed(curve + self.offset, summary.highest), variance / summary.n_rows
         if self.noise_sd and (self.spec.missing == "fill" or self.header.levels):
-            variance += self._unknown_variance(x) / self.noise_sd**2
+            variance += self._unknown_variance(x) / self.noise_sd / self.noise_sd
         noise = (1.0 if self.spread is None else self.spread(curve) ** 2) / replicates
         if weights is not None:
             noise = noise * (summary.weight / summary.n_rows / weights)
