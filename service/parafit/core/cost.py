@@ -11,7 +11,7 @@ from parafit.core.rows import Header
 
 CELL = 20.0  # one number in one pass over an array
 STEP = 2e6  # the interpreter's share of one step on small arrays, such as one estimate
-WORTH_THREADS = 20 * STEP  # for less work than this, threads only wait for the interpreter's lock
+WORTH_THREADS = 50 * STEP  # for less work than this, threads only wait for the interpreter's lock
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """Rows that are of the same case, which must be held out together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pyarrow as pa
@@ -35,9 +35,7 @@ def kept_together(source: Source) -> Source:
         return _noted(replace(source, groups=name), IDENTIFIER, f"Rows with the same {quote(name)}")
     parts = _first_parts(source, len(source.features))
     x = np.vstack([source.read_features(part) for part in parts])
-    assert source.target is not None
-    target = pa.chunked_array([source.table.read(part, [source.target])[0] for part in parts])
-    ranks = pc.rank(target, tiebreaker="dense").to_numpy().astype(np.int64)
+    ranks = cache(partial(_target_ranks, source, parts))  # most tables never need them
     keys: Callable[[int], Ints]
     if (j := _case_feature(source, x, ranks)) is not None:
         name, keys = source.features[j].name, partial(_keys, source.read_features, slice(j, j + 1))
@@ -51,6 +49,12 @@ def kept_together(source: Source) -> Source:
     else:
         return source
     return _noted(replace(source, group_keys=keys), COPIES, "Rows that copy each other's measurements")
+
+
+def _target_ranks(source: Source, parts: Iterable[int]) -> Ints:
+    assert source.target is not None
+    target = pa.chunked_array([source.table.read(part, [source.target])[0] for part in parts])
+    return np.asarray(pc.rank(target, tiebreaker="dense").to_numpy(), np.int64)
 
 
 def _noted(source: Source, reason: str, rows: str) -> Source:
@@ -95,14 +99,15 @@ def _repeated_identifier(source: Source) -> str | None:
     return min(found, key=found.__getitem__, default=None)
 
 
-def _case_feature(source: Source, x: Floats, ranks: Ints) -> int | None:
+def _case_feature(source: Source, x: Floats, target_ranks: Callable[[], Ints]) -> int | None:
     """A feature whose many values are names: each has a few rows and one target, in no smooth order."""
-    if len(x) < 2 * _FEWEST_CASES or np.bincount(ranks).max() > 0.9 * len(x):  # it would agree by chance
-        return None
     for j in np.flatnonzero((x == np.round(x)).all(axis=0)).tolist():
         values, first, which = np.unique(x[:, j], return_index=True, return_inverse=True)
+        if not max(_FEWEST_CASES, len(x) / _MOST_REPLICATES) <= len(values) <= len(x) / 2:
+            continue
+        ranks = target_ranks()
         if (
-            max(_FEWEST_CASES, len(x) / _MOST_REPLICATES) <= len(values) <= len(x) / 2
+            np.bincount(ranks).max() <= 0.9 * len(x)  # or it would agree by chance
             and (ranks[first][which] == ranks).all()
             and (source.features[j].type == "category" or np.mean(np.diff(ranks[first]) ** 2) > ranks.var())
         ):
@@ -111,7 +116,7 @@ def _case_feature(source: Source, x: Floats, ranks: Ints) -> int | None:
 
 
 @np.errstate(all="ignore")
-def _near_copies(x: Floats, ranks: Ints) -> Ints | None:
+def _near_copies(x: Floats, target_ranks: Callable[[], Ints]) -> Ints | None:
     """(n,) each row's case, if the rows lie in tight little clusters that all but share their target. Coarse
     columns, such as the number of the replicate, have no say."""
     n = len(x)
@@ -138,6 +143,7 @@ def _near_copies(x: Floats, ranks: Ints) -> Ints | None:
     found = np.vstack([twins(rows) for rows in np.array_split(np.arange(n), -(-n // _ROWS_AT_ONCE))]).ravel()
     links = coo_array((np.ones(len(found)), (np.repeat(np.arange(n), _MOST_REPLICATES), found)), (n, n))
     n_cases, cases = connected_components(links, directed=False)
+    ranks = target_ranks()
     within = ranks - (np.bincount(cases, ranks) / np.bincount(cases))[cases]
     alike = within @ within / (n - n_cases) < _SHARE_WITHIN * ranks.var()
     return cases.astype(np.int64) if alike and n_cases >= _FEWEST_CASES else None
