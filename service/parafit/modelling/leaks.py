@@ -46,11 +46,13 @@ def _steps(x: Floats, y: Floats) -> tuple[Floats, Floats]:
 
 def _recodes(x: Floats, y: Floats, most_values: int) -> Bools:
     """(d,) whether a column has a few values, each of which goes with one value of the target."""
-    steps, changes = _steps(x, y)
+    steps = np.diff(np.sort(x, axis=0), axis=0)
     n_values, n_known = (steps > 0).sum(axis=0) + 1, (steps >= 0).sum(axis=0) + 1
-    few = (n_values <= np.minimum(most_values, n_known / 3)) & (2 * n_known >= len(y))
+    found = (n_values > 1) & (n_values <= np.minimum(most_values, n_known / 3)) & (2 * n_known >= len(y))
+    steps, changes = _steps(x[:, found], y)
     changed = np.abs(changes) > 0
-    return np.asarray(few & changed.any(axis=0) & ~(changed & (steps == 0)).any(axis=0))
+    found[np.flatnonzero(found)] = changed.any(axis=0) & ~(changed & (steps == 0)).any(axis=0)
+    return np.asarray(found)
 
 
 def _rescales(x: Floats, y: Floats) -> Bools:
