@@ -75,11 +75,16 @@ def test_curves_along_numbers_levels_and_gaps_are_the_predictions(studio, trait)
     model = fitted(studio, table(classifies=False), trait)
     plot = studio.plot(model)
     size, town, *_ = plot.curves
-    for curve, name, values in ((size, "size", size.x.tolist()), (town, "town", TOWNS)):
-        expected = answers_along(studio, model, name, values)
-        np.testing.assert_allclose(
-            [curve.y, *curve.new_row], [expected[f] for f in ("predictions", "lower", "upper")]
-        )
+    expected = answers_along(studio, model, "town", TOWNS)
+    np.testing.assert_allclose(
+        [town.y, *town.new_row], [expected[f] for f in ("predictions", "lower", "upper")]
+    )
+    # An unseen town predicts as the average one does, but its interval also holds the doubt of which it is.
+    unseen = answers_along(studio, model, "size", size.x.tolist())
+    np.testing.assert_allclose(size.y, unseen["predictions"])
+    assert (
+        np.diff([unseen["lower"], size.new_row[0], size.y, size.new_row[1], unseen["upper"]], axis=0) > 0
+    ).all()
     assert [size.missing] == pytest.approx(answers_along(studio, model, "size", [None])["predictions"])
     assert {"<b>$x$", "Lima", "Where it is missing"} <= set(texts(plot))
 
