@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from parafit.caching import cached_property
 from parafit.core.types import Floats, Ints, Label, Levels
+from parafit.naming import default_names
 from parafit.parallel import STEP_CELLS, checkpoint, in_parallel, while_wanted
 from parafit.partition import part_size
 
@@ -189,8 +190,7 @@ class Rows:
     @staticmethod
     def of(block: Block, classes: Sequence[Label] = (), features: Sequence[str] = ()) -> "Rows":
         """Complete numbers that are already in memory."""
-        d = block.x.shape[1]
-        names = features or (["x"] if d == 1 else [f"x{j + 1}" for j in range(d)])
+        names = features or default_names(block.x.shape[1])
         return Rows.in_memory(block, Header(tuple(names), tuple(classes)))
 
     @staticmethod

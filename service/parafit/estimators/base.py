@@ -24,12 +24,12 @@ from parafit.modelling.predictor import Predictor
 from parafit.modelling.saved import SavedModel
 from parafit.modelling.selection import plan_selection
 from parafit.modelling.workspace import Workspace
+from parafit.naming import default_names
 from parafit.notes import Note
 from parafit.schemas.data import Data
 from parafit.schemas.models import FitRequest, ModelParameters
 from parafit.schemas.predictions import PredictOptions
 from parafit.schemas.selection import SelectionRequest
-from parafit.tables.values import default_names
 
 Columns = Sequence[str | int] | None  # by name or by place
 Options = dict[str, Any]

@@ -12,6 +12,7 @@ from parafit.errors import InvalidInputError, quote, quote_all
 from parafit.limits import Limits
 from parafit.modelling import columns
 from parafit.modelling.workspace import Dataset, Workspace
+from parafit.naming import default_names
 from parafit.notes import Note, count
 from parafit.partition import part_size
 from parafit.schemas.data import Data
@@ -20,7 +21,6 @@ from parafit.tables.arrays import Feature
 from parafit.tables.conventions import NO_CONVENTIONS, Conventions
 from parafit.tables.records import table_from_records
 from parafit.tables.table import Table, Wanted
-from parafit.tables.values import default_names
 
 
 @dataclass(frozen=True)

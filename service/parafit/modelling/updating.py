@@ -11,10 +11,11 @@ from parafit.modelling.fingerprints import fingerprint
 from parafit.modelling.inputs import Training
 from parafit.modelling.saved import SavedModel
 from parafit.modelling.workspace import Workspace
+from parafit.naming import UNSEEN
 from parafit.notes import count
 from parafit.schemas.gaussian import Decision
 from parafit.schemas.models import UpdateRequest
-from parafit.tables.levels import UNSEEN, Matcher
+from parafit.tables.levels import Matcher
 
 # Shorter words are often one letter apart, as are `bad` and `bead`.
 _TYPO_LENGTHS = range(6, 40)

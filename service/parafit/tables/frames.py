@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from parafit.errors import InvalidInputError
+from parafit.naming import default_names
 from parafit.tables.cells import plain_cells, zero_padded
 from parafit.tables.table import MemoryTable, Wanted
-from parafit.tables.values import Cells, default_names, places_of, table_of_values
+from parafit.tables.values import Cells, places_of, table_of_values
 
 
 def table_from_frame(frame: Any, wanted: Wanted | None = None, names: Sequence[str] = ()) -> MemoryTable:

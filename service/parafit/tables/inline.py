@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from parafit.errors import InvalidInputError, quote, quote_all
+from parafit.naming import default_names
 from parafit.notes import count
 from parafit.tables.table import Column, MemoryTable, Wanted
-from parafit.tables.values import default_names, places_of, table_of_values
+from parafit.tables.values import places_of, table_of_values
 
 _NUMBER_TYPES = {float, int, type(None)}
 _KINDS = {str: "text", bool: "a boolean", int: "a number", float: "a number"}

@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from parafit.caching import cached_property
+from parafit.naming import UNSEEN
 from parafit.parallel import in_parallel
 from parafit.tables.cells import SIGNS, Reading, filled, parse, to_text
 from parafit.tables.dates import DateOrder
 from parafit.tables.table import Table
 
-UNSEEN = -1
 # A spelling that is this many times rarer than a like one is a slip for it.
 _SLIP_RATIO = 5
 _WRITTEN = (

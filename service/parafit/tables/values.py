@@ -60,10 +60,6 @@ def places_of(names: Sequence[str]) -> dict[str, int]:
     return places
 
 
-def default_names(n_columns: int) -> list[str]:
-    return ["x"] if n_columns == 1 else [f"x{j + 1}" for j in range(n_columns)]
-
-
 def uniform_array(cells: Sequence[Any]) -> pa.Array | None:
     """The cells as an array, if they are all numbers, all text or all booleans, and Arrow can hold them."""
     # Left to infer the type, Arrow reads true among numbers as 1.

@@ -9,7 +9,8 @@ from parafit.caching import cached_property
 from parafit.core.features.profile import Profile
 from parafit.core.features.transforms import PowerTransform, RankTransform
 from parafit.core.rows import Header
-from parafit.core.types import UNSEEN, Bools, Floats, Ints
+from parafit.core.types import Bools, Floats, Ints
+from parafit.naming import UNSEEN
 
 # In place of a level: the indicator of a feature's gaps, and that of a two-valued number's upper value.
 GAP, UPPER = -1, -2

@@ -19,8 +19,9 @@ from parafit.core.polynomial.solve import check_target, solve
 from parafit.core.polynomial.spec import Spec
 from parafit.core.polynomial.summary import Summary
 from parafit.core.rows import Header, runs
-from parafit.core.types import UNSEEN, Bools, Floats, Ints
+from parafit.core.types import Bools, Floats, Ints
 from parafit.errors import InvalidInputError
+from parafit.naming import UNSEEN
 from parafit.notes import Note
 
 

@@ -22,7 +22,7 @@ from parafit.core.selection.validation import AnyTrainer
 from parafit.core.types import Bools, Floats, Label
 from parafit.errors import InvalidInputError, quote_all
 from parafit.limits import Limits
-from parafit.notes import Note
+from parafit.notes import Note, count
 from parafit.schemas import gaussian, variables
 from parafit.schemas.predictions import PredictOptions
 
@@ -214,3 +214,8 @@ def published_transform(encoder: Encoder | None) -> variables.PowerTransform | N
         values.tolist() for values in (transform.centres, transform.scales, transform.powers)
     )
     return variables.PowerTransform(centers=centres, scales=scales, powers=powers)
+
+
+def unscored_notes(n_rows: int, n_scored: int) -> list[Note]:
+    message = f"{count(n_rows - n_scored, 'row')} {UNSCORED.message}"
+    return [Note(UNSCORED.code, message)] if n_scored < n_rows else []

@@ -14,7 +14,7 @@ from parafit.core.posteriors import REJECTED, Decision, likeliest, log_posterior
 from parafit.core.rows import Block, Rows, runs
 from parafit.core.types import Bools, Floats, Ints, Label
 from parafit.errors import InvalidInputError, quote_all
-from parafit.modelling.families.base import UNSCORED, Fitted, Scorer, Scores
+from parafit.modelling.families.base import Fitted, Scorer, Scores, unscored_notes
 from parafit.notes import Note, count
 from parafit.schemas import gaussian as schemas
 from parafit.schemas.predictions import PredictOptions
@@ -66,9 +66,7 @@ class FittedClassifier(Fitted):
             raise InvalidInputError("no_rows", "No row could be scored, for missing values.")
         if not (np.isfinite(tally.sums).all() and tally.sums[0] > 1e-300):
             raise InvalidInputError("extreme_values", "The weights are too large or too small. Rescale them.")
-        report, notes = class_report(tally, self.classes), []
-        if n_scored < rows.n_rows:
-            notes.append(Note(UNSCORED.code, f"{count(rows.n_rows - n_scored, 'row')} {UNSCORED.message}"))
+        report, notes = class_report(tally, self.classes), unscored_notes(rows.n_rows, n_scored)
         if tally.n_unknown:
             message = f"{count(tally.n_unknown, 'row')} had a class that the model lacks ({unknown})."
             notes.append(

@@ -27,9 +27,9 @@ from parafit.limits import Limits
 from parafit.modelling.families.base import Family
 from parafit.modelling.families.classifying import FittedClassifier, core_priors
 from parafit.modelling.families.gaussian_parameters import describe
+from parafit.naming import default_names
 from parafit.notes import Note
 from parafit.schemas import gaussian as schemas
-from parafit.tables.values import default_names
 
 _SIMPLER = "Use a shared or diagonal covariance, or fewer features."
 

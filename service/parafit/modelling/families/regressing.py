@@ -12,8 +12,8 @@ from parafit.core.posteriors import Decision
 from parafit.core.rows import Block, Rows
 from parafit.core.types import Floats, Label
 from parafit.errors import InvalidInputError
-from parafit.modelling.families.base import UNSCORED, Fitted, Scorer, Scores
-from parafit.notes import Note, count
+from parafit.modelling.families.base import Fitted, Scorer, Scores, unscored_notes
+from parafit.notes import Note
 from parafit.schemas import gaussian
 from parafit.schemas.polynomial import PolynomialOptions
 from parafit.schemas.predictions import PredictOptions
@@ -52,9 +52,7 @@ class FittedRegression(Fitted):
         n_scored, tally = parts[0]
         for n_rows, other in parts[1:]:
             n_scored, tally = n_scored + n_rows, tally.merge(other)
-        report, notes = tally.report(self.centred), []
-        if n_scored < rows.n_rows:
-            notes.append(Note(UNSCORED.code, f"{count(rows.n_rows - n_scored, 'row')} {UNSCORED.message}"))
+        report, notes = tally.report(self.centred), unscored_notes(rows.n_rows, n_scored)
         if report["metrics"]["mse"] is None:
             message = "The error is too large for a number: some rows lie far outside the training range."
             notes.append(Note("metric_overflow", message))

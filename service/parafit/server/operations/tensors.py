@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from parafit.core.types import UNSEEN, Floats
+from parafit.core.types import Floats
 from parafit.errors import InvalidInputError, MalformedError, quote, quote_all
+from parafit.naming import UNSEEN
 from parafit.notes import count
 from parafit.server.schemas.inference import InputTensor
 from parafit.tables import inline
